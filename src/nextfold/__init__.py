@@ -1,0 +1,1 @@
+"""AutoML experiments for tables whose rows are not independent."""
