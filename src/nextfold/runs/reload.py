@@ -1,0 +1,78 @@
+"""The reload check: a fresh Python loads the saved folder and must predict the same."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from nextfold.errors import CheckError
+from nextfold.runs.process import CAN_FORK, Process, ProcessError
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+TOLERANCE = 1e-7
+PRELOAD = ("pandas", "sklearn.ensemble", "lightgbm", "nextfold.runs.run")
+
+_server: Process | None = None
+
+
+def keep_server() -> None:
+    """Make this process's later checks cheap. For a worker that makes one run after another.
+
+    Each check then runs in a fork of one server, which has imported the libraries and never holds
+    a model itself. The server ends with this process.
+    """
+    global _server
+    if CAN_FORK and not (_server and _server.alive):
+        _server = Process(PRELOAD, fork=True)
+
+
+class ReloadCheck:
+    """A context manager. Entering it starts the other process, which imports while we train."""
+
+    def __enter__(self) -> Self:
+        self._process = _server if _server and _server.alive else Process(PRELOAD)
+        self._unanswered = False
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._unanswered or self._process is not _server:
+            self._process.close()
+
+    def start(self, folder: Path, frame: pd.DataFrame) -> None:
+        """Have the other process predict `frame` with the run in `folder`. Does not wait."""
+        self._unanswered = True
+        self._process.submit(_predict, Path(folder).resolve(), frame)
+
+    def finish(self, expected: np.ndarray) -> dict[str, Any]:
+        """Wait for those predictions. Raises `CheckError` unless they equal `expected`."""
+        import numpy as np
+
+        try:
+            found = np.asarray(self._process.result(), dtype=float)
+        except ProcessError as error:
+            raise CheckError(
+                f"The reload check failed: a fresh Python could not use the saved run.\n{error}"
+            ) from None
+        self._unanswered = False
+        if found.shape != expected.shape:
+            raise CheckError(
+                f"The reload check failed: the saved run gives predictions of shape {found.shape}, "
+                f"and the trained model {expected.shape}."
+            )
+        difference = float(np.abs(found - expected).max(initial=0))
+        if not np.allclose(found, expected, rtol=TOLERANCE, atol=TOLERANCE):
+            raise CheckError(
+                "The reload check failed: the saved run's predictions differ from the trained "
+                f"model's by up to {difference:.3g}. A candidate of your own must save all its "
+                "state and predict without randomness."
+            )
+        return {"passed": True, "max_abs_difference": difference}
+
+
+def _predict(folder: Path, frame: pd.DataFrame) -> np.ndarray:
+    from nextfold.runs.run import Run
+
+    return Run(folder).raw_predictions(frame)
