@@ -1,9 +1,10 @@
 """Options that say how a table is read and what its columns are for."""
 
+import codecs
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 Task = Literal["regression", "binary", "multiclass"]
 
@@ -12,23 +13,74 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+def _named(value: Any) -> Any:
+    """Frames may number their columns, and missing-value codes are often numbers."""
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
 
 
-class TableSettings(BaseModel):
+Name = Annotated[str, BeforeValidator(_named)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: () if v is None else _listed(v))]
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+
+
+class ReadSettings(BaseModel):
+    """How a file is read. Each option overrides what the file itself shows."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
-    target: str
+    missing: Names = ()
+    """Codes or words that mean "no value", such as -200. Group ids are never changed."""
+    encoding: str | None = None
+    """Encoding of a text file with no byte-order mark, such as cp1252. Default: utf-8."""
+    separator: str | None = None
+    """One character, or comma, semicolon, tab, pipe or space. Default: found in the file."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Needed when the numbers do not show it, as in 1.234."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """Order of day, month and year. Needed when the dates do not show it, as in 03/04/2024."""
+    date_format: str | None = None
+    """A strptime pattern for dates in an unusual spelling."""
+    sheet: Name | None = None
+    """Name of the workbook's sheet, or its number from 1."""
+    header_row: int | None = Field(None, ge=1)
+    """Line of the column names, from 1. Default: found in the file."""
+    footer_rows: int | None = Field(None, ge=0)
+    """Rows at the end of the file that are no data, such as totals."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError("it is no text encoding; usual ones are utf-8 and cp1252") from None
+        return codecs.lookup(name).name
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        mark = SEPARATORS.get(given.lower(), given.replace("\\t", "\t"))
+        if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+            raise ValueError(f"give one ASCII character or one of {', '.join(SEPARATORS)}")
+        return mark
+
+
+class TableSettings(ReadSettings):
+    target: Name
     """Column to predict."""
     group: Names = ()
     """Column or columns that identify a machine, customer or site."""
     time: Names = ()
     """Column of dates, timestamps or numbers; or a date column and a time-of-day column."""
-    label_end: str | None = None
+    label_end: Name | None = None
     """Column that says when each target became known."""
-    fold_column: str | None = None
+    fold_column: Name | None = None
     """Column of your own fold labels, for the split rule "column"."""
-    weight: str | None = None
+    weight: Name | None = None
     """Column of row weights, for training and for scores."""
     features: Names = ()
     """The only inputs. Default: every column that has no other role."""

@@ -1,0 +1,23 @@
+"""Files and frames -> a checked table, its target and its schema."""
+
+from nextfold.table.load import load_table, open_table
+from nextfold.table.new_rows import read_new_rows
+from nextfold.table.reading import describe_reading
+from nextfold.table.schema import Column, Schema
+from nextfold.table.table import Groups, Table, Times, fingerprint
+from nextfold.table.target import Target, infer_task
+
+__all__ = [
+    "Column",
+    "Groups",
+    "Schema",
+    "Table",
+    "Target",
+    "Times",
+    "describe_reading",
+    "fingerprint",
+    "infer_task",
+    "load_table",
+    "open_table",
+    "read_new_rows",
+]

@@ -1,11 +1,14 @@
 """A checked table, and the arrays that plans and scores read from it."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from nextfold.table.names import fold
 
 
 @dataclass(frozen=True)
@@ -44,3 +47,41 @@ class Table:
     fold_labels: np.ndarray | None = None
     reading: dict[str, Any] | None = None
     source: Path | None = None
+
+    def take(self, positions: np.ndarray) -> "Table":
+        """The rows at ``positions``, numbered from 0. Groups keep their codes and labels."""
+        rows = np.asarray(positions, dtype=np.intp)
+
+        def taken(values: np.ndarray | None) -> np.ndarray | None:
+            return None if values is None else values[rows]
+
+        return replace(
+            self,
+            frame=self.frame.take(rows).reset_index(drop=True),
+            target=self.target.take(rows).reset_index(drop=True),
+            main_rows=int((rows < self.main_rows).sum()),
+            groups=self.groups and replace(self.groups, codes=self.groups.codes[rows]),
+            times=self.times and replace(self.times, values=self.times.values[rows]),
+            label_ends=taken(self.label_ends),
+            weights=taken(self.weights),
+            fold_labels=taken(self.fold_labels),
+        )
+
+
+def fingerprint(table: Table) -> str:
+    """A SHA-256 of the column names and values, whatever file format or dtype held them."""
+    digest = hashlib.sha256(f"{len(table.frame)} {table.main_rows}".encode())
+    for name in sorted(table.frame.columns, key=fold):
+        digest.update(fold(name).encode() + b"\0")
+        column = table.frame[name]
+        if column.dtype.kind == "M":
+            digest.update(column.to_numpy("datetime64[us]").view("int64").copy().data)
+        elif column.dtype.kind in "biuf":
+            numbers = column.to_numpy("float64", na_value=np.nan) + 0.0  # -0.0 becomes 0.0
+            numbers[np.isnan(numbers)] = np.nan  # NaN has many bit patterns
+            digest.update(numbers.data)
+        else:
+            codes, labels = pd.factorize(column)
+            digest.update(codes.astype("int64", copy=False).data)
+            digest.update("\0".join(map(str, labels.tolist())).encode())
+    return digest.hexdigest()

@@ -1,0 +1,218 @@
+"""Deciding what each column holds, and giving it the type for that."""
+
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from nextfold.errors import InputError
+from nextfold.table.dates import parse_clocks, parse_stamps
+from nextfold.table.labels import among, as_labels, canonical, distinct, mask
+from nextfold.table.numbers import parse_numbers
+from nextfold.table.spelling import AmbiguousError, Spelling
+
+Kind = Literal["number", "category", "datetime"]
+Use = Literal[Kind, "any", "id", "time", "clock", "target", "classes"]
+"""What is known of a column beforehand: its kind, its role, or nothing ("any")."""
+
+_SAMPLE_ROWS = 2000
+_MANY_VALUES = 20
+
+
+def type_columns(
+    frame: pd.DataFrame,
+    uses: Mapping[str, Use],
+    spelling: Spelling,
+    *,
+    written: bool,
+    optional: Collection[str] = (),
+) -> tuple[pd.DataFrame, list[str]]:
+    """The frame with the columns of ``uses`` typed, and the mistakes found in them.
+
+    ``written`` says that the source has no types of its own, so its text may be anything. An
+    ``optional`` column that cannot be typed stays text.
+    """
+    columns = dict(frame.items())
+    mistakes = []
+    waiting = [(name, False) for name in uses]
+    for name, last_try in waiting:
+        try:
+            values = _typed(columns[name], uses[name], spelling, written)
+        except InputError as error:
+            if isinstance(error, AmbiguousError) and not last_try:
+                waiting.append((name, True))
+                continue
+            if name not in optional:
+                mistakes.append(str(error))
+                continue
+            values = as_labels(_hashable(columns[name]))
+        columns[name] = pd.Series(values, index=frame.index, name=name, copy=False)
+    return pd.DataFrame(columns, index=frame.index, copy=False), mistakes
+
+
+def kind_of(column: pd.Series) -> Kind:
+    """The kind of a column that has been typed."""
+    if column.dtype.kind == "M":
+        return "datetime"
+    return "number" if column.dtype.kind in "biuf" else "category"
+
+
+def _typed(column: pd.Series, use: Use, spelling: Spelling, written: bool) -> object:
+    if not isinstance(column.dtype, pd.StringDtype):
+        column = _plain(column)
+    if use == "id":
+        return as_labels(column)
+    if use == "clock":
+        return _clock(column, spelling)
+    if use in ("target", "classes"):
+        return _target(column, spelling, written, classes=use == "classes")
+    if use == "time":
+        use = "number" if _counts_time(column, spelling) else "datetime"
+    if use == "any":
+        if written and (numbers := spelling.plain_numbers(column)) is not None:
+            return numbers
+        use = _guess(column, spelling, written)
+    if use == "number":
+        return spelling.numbers(column)
+    if use == "datetime":
+        return spelling.datetimes(column).array
+    return as_labels(column, spelling.missing_words)
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    """Objects and the rarer Arrow types as the NumPy or text type that holds them."""
+    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind not in "biufMm":
+        if str(column.dtype.pyarrow_dtype).startswith("dictionary"):
+            return column.astype(object).astype("category")
+        column = column.astype("str" if column.dtype.kind == "U" else object)
+    if column.dtype != object:
+        return column
+    holds = pd.api.types.infer_dtype(column, skipna=True)
+    if holds == "mixed" and column.map(pd.api.types.is_list_like).any():
+        raise InputError(f'"{column.name}" holds lists or records. Leave it out with --drop.')
+    if holds in ("floating", "decimal", "boolean", "integer", "timedelta"):
+        return column.convert_dtypes() if holds != "decimal" else column.astype("Float64")
+    return column.infer_objects() if holds in ("datetime", "datetime64", "string") else column
+
+
+def _hashable(column: pd.Series) -> pd.Series:
+    return column.astype(object).map(str, na_action="ignore")
+
+
+def _guess(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
+    """The kind of most values. The few others are then refused, not turned into categories."""
+    if column.dtype.kind in "biufm":
+        return "number"
+    if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
+        return "datetime"
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    filled = column.dropna() if column.hasnans else column
+    codes, text = distinct(filled.iloc[:: len(filled) // _SAMPLE_ROWS + 1])
+    rows = np.bincount(codes, minlength=len(text))
+    blank = mask(spelling.is_blank(text))
+    if blank.all():  # The sample may have missed the few values among many words for none.
+        codes, text = distinct(filled)
+        rows, blank = np.bincount(codes, minlength=len(text)), mask(spelling.is_blank(text))
+    any_blank, text, rows = blank.any(), text.filter(~blank), rows[~blank]
+    if pc.all(among(canonical(text), ("True", "False")), min_count=0).as_py():
+        return "number"
+    is_text = isinstance(column.dtype, pd.StringDtype)
+    if is_text and not written and not any_blank and pc.all(pc.ascii_is_decimal(text)).as_py():
+        return "category"  # Whoever stores digits as text means them as codes.
+    if spelling.options.date_format and _mostly(spelling.patterned(text).notna(), rows):
+        return "datetime"
+    if not pc.any(pc.match_substring_regex(text, r"\d")).as_py():
+        return "category"
+    if _mostly(~(np.isnan(parse_numbers(text, ".")) & np.isnan(parse_numbers(text, ","))), rows):
+        return "number"
+    dates = np.any([~np.isnat(read) for read in parse_stamps(text).readings.values()], axis=0)
+    return "datetime" if _mostly(dates, rows) else "category"
+
+
+def _mostly(fits: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether the distinct values that do not fit are strays: rare, or a few repeated words."""
+    share = rows[fits].sum() / rows.sum()
+    fitting, others = fits.sum(), (~fits).sum()
+    few_words = others <= 3 and (fitting >= _MANY_VALUES or (share > 0.5 and fitting > 2 * others))
+    return bool(share >= 0.9 or few_words)
+
+
+def _counts_time(column: pd.Series, spelling: Spelling) -> bool:
+    """Whether a time column holds years or steps. Numbers such as 20240131 are dates."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype("str")
+    if column.dtype.kind in "iuf" and spelling.options.date_format:
+        column = column.astype("str").str.removesuffix(".0")
+    if _guess(column, spelling, written=True) != "number":
+        return False
+    numbers = pd.Series(spelling.numbers(column))
+    if not 1900_01_01 <= numbers.min() <= numbers.max() <= 2199_12_31:
+        return True
+    return bool(np.isnat(parse_stamps(canonical(distinct(numbers)[1])).readings["ymd"]).any())
+
+
+def _clock(column: pd.Series, spelling: Spelling) -> object:
+    if column.dtype.kind in "iufmM":
+        return column.array
+    labels = as_labels(column, spelling.missing_words)
+    text = distinct(pd.Series(labels))[1]
+    # 18.30 is half past six, but 18.5 is no time of day and so counts hours.
+    if np.isnat(parse_clocks(text)).any() or pc.all(pc.ascii_is_decimal(text)).as_py():
+        hours = spelling.plain_numbers(column)
+        return labels if hours is None else hours
+    return labels
+
+
+def _target(column: pd.Series, spelling: Spelling, written: bool, classes: bool) -> object:
+    """Numbers or labels as the user gave them, missing where there is none."""
+    if column.dtype.kind == "M":
+        raise InputError(
+            f'The target "{column.name}" holds dates. Predict a number, such as the days until then.'
+        )
+    if column.dtype.kind in "biufm":
+        return _exact(spelling.numbers(column), column.dtype.kind)
+    if written:
+        numbers = spelling.plain_numbers(column)
+        coded = (classes or numbers is None) and _has_padded_digits(column)
+        if numbers is None and not coded and _guess(column, spelling, written) == "number":
+            try:
+                numbers = spelling.numbers(column)
+            except InputError:
+                if not classes:
+                    raise
+        if numbers is not None and not coded:
+            return _exact(numbers, _written_kind(column, numbers))
+        column = column.astype("str").str.strip()
+    elif (
+        not classes
+        and _guess(column, spelling, written=True) == "number"
+        and column.nunique() > _MANY_VALUES
+    ):
+        return spelling.numbers(column)
+    return column.mask(as_labels(column, spelling.missing_words).codes < 0).array
+
+
+def _has_padded_digits(column: pd.Series) -> bool:
+    return bool(pc.any(pc.match_substring_regex(distinct(column)[1], r"^0\d+$")).as_py())
+
+
+def _written_kind(column: pd.Series, numbers: np.ndarray) -> str:
+    """Whether the file wrote booleans, integers or floats, as a NumPy kind."""
+    known = np.flatnonzero(~np.isnan(numbers))
+    if not len(known) or (numbers != np.round(numbers))[known].any():
+        return "f"
+    first = str(column.iloc[known[0]]).strip().lower()
+    if first in ("true", "false"):
+        return "b"
+    return "f" if first.endswith((".0", ",0")) or np.abs(numbers[known]).max() > 2**53 else "i"
+
+
+def _exact(numbers: np.ndarray, kind: str) -> object:
+    """Integers and booleans keep their type when some are missing."""
+    if kind not in "biu" or numbers.dtype.kind != "f":
+        return numbers
+    values = pd.array(numbers, dtype="Float64").astype("boolean" if kind == "b" else "Int64")
+    return values if np.isnan(numbers).any() else values.to_numpy(values.dtype.numpy_dtype)

@@ -1,0 +1,105 @@
+"""Finding the table among a file's cells: its header, and the rows and columns that hold data."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nextfold.errors import InputError
+from nextfold.settings.table import ReadSettings
+from nextfold.table.labels import mask
+from nextfold.table.names import LINE, fold
+
+HEAD_ROWS = 200
+"""How many rows are looked at to find the header."""
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+
+
+def reach(row: Sequence[str]) -> int:
+    """The number of cells up to the last one that is filled."""
+    return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
+
+
+def named(row: Sequence[str], wanted: Collection[str]) -> int:
+    """How many of the wanted column names the row has."""
+    return len({fold(cell) for cell in row} & {fold(name) for name in wanted})
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
+    """The first row with the wanted names or, failing that, the first as wide as the data."""
+    reaches = [reach(row) for row in rows]
+    usual = Counter(filter(None, reversed(reaches))).most_common(1)
+    if not usual:
+        return 0
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    wide = [r >= usual[0][0] and 2 * f > max(filled) for r, f in zip(reaches, filled, strict=True)]
+    first_wide = wide.index(True) if any(wide) else len(rows)
+    # Titles are few, so the search need not fold every cell of a wide table.
+    candidates = range(min(len(rows), first_wide + 20))
+    return max(candidates, key=lambda at: (named(rows[at], wanted), wide[at], bool(filled[at])))
+
+
+def data_frame(
+    source: str,
+    header: Sequence[str],
+    columns: Sequence[pa.ChunkedArray],
+    lines: np.ndarray,
+    options: ReadSettings,
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The cells below the header without empty rows and unnamed empty columns, and their record.
+
+    The frame's index holds each row's line in the file.
+    """
+    empty = np.ones(len(lines), dtype=bool)
+    for column in columns:
+        if empty.any():
+            empty &= _blank(column)
+    rows = np.flatnonzero(~empty)
+    rows = rows[: max(len(rows) - (options.footer_rows or 0), 0)]
+    names, kept, unnamed = [], [], []
+    for number, (written, column) in enumerate(zip(header, columns, strict=True), 1):
+        if len(rows) < len(lines):
+            column = column.take(rows)
+        name = " ".join(written.split())
+        if not name:
+            if _blank(column).all():
+                continue
+            name = f"column {number}"
+            unnamed.append(name)
+        names.append(name)
+        kept.append(column)
+    frame = pa.table(kept, names=[str(at) for at in range(len(kept))]).to_pandas()
+    frame = frame.set_axis(names, axis=1)
+    if kept:
+        frame.index = pd.Index(lines[rows], name=LINE)
+    if options.footer_rows is None and len(frame) > 1:
+        _refuse_totals(source, frame)
+    return frame, {
+        "empty_rows": int(empty.sum()),
+        "empty_columns": len(header) - len(names),
+        "footer_rows": options.footer_rows or 0,
+        "unnamed_columns": unnamed,
+    }
+
+
+def _blank(column: pa.ChunkedArray) -> np.ndarray:
+    if not pa.types.is_large_string(column.type):
+        return mask(column.is_null())
+    return mask(pc.or_kleene(column.is_null(), pc.utf8_is_space(column)))
+
+
+def _refuse_totals(source: str, frame: pd.DataFrame) -> None:
+    last = frame.iloc[-1]
+    first = int(last.notna().argmax())
+    word = last.iloc[first]
+    if _TOTAL.fullmatch(str(word).strip()) and (frame.iloc[:, first] == word).sum() == 1:
+        raise InputError(
+            f'Line {frame.index[-1]} of {source} starts with "{word}". Use --footer-rows 1 to '
+            "leave it out, or --footer-rows 0 if it is data."
+        )

@@ -1,0 +1,264 @@
+"""The inputs that a model was trained on, and the one way from any frame to its matrix."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from nextfold.errors import InputError
+from nextfold.settings.parse import did_you_mean, refuse
+from nextfold.settings.table import ReadSettings, TableSettings
+from nextfold.table.kinds import Kind, kind_of
+from nextfold.table.labels import as_labels, joined_labels, spread
+from nextfold.table.names import find, index_names
+from nextfold.table.roles import input_names, match_columns
+from nextfold.table.spelling import Spelling, zone_name
+from nextfold.table.table import Table
+
+MAX_CATEGORIES = 100_000
+"""A column keeps its commonest categories. Rarer ones count as unseen."""
+
+_FEW_ROWS = 200
+_EPOCH = np.datetime64(0, "s")
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the matrix. ``parts`` names its sources when it is made of several."""
+
+    name: str
+    kind: Kind
+    role: Literal["input", "time", "group"] = "input"
+    categories: tuple[str, ...] = ()
+    zone: str | None = None
+    parts: tuple[str, ...] = ()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The frame's columns that it is read from."""
+        return self.parts or (self.name,)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {label: code for code, label in enumerate(self.categories)}
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.categories, dtype="str")
+
+    @cached_property
+    def _by_number(self) -> dict[float, int]:
+        """Codes of the labels, such as "007", that a frame may hold as a number of their own."""
+        numbers = {}
+        for code, label in enumerate(self.categories):
+            with suppress(ValueError):
+                numbers[code] = float(label)
+        counts = Counter(numbers.values())
+        return {number: code for code, number in numbers.items() if counts[number] == 1}
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The matrix's columns, and the ``spelling`` of the values that they were learned from."""
+
+    columns: tuple[Column, ...]
+    spelling: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def learn(
+        cls, table: Table, rows: np.ndarray, settings: TableSettings, *, group_is_input: bool
+    ) -> "Schema":
+        """Learn from the rows at these positions. A column that is empty there is left out."""
+        frame, reading = table.frame, table.reading or {}
+        settings, mistakes = match_columns(settings, list(frame.columns))
+        refuse(mistakes)
+
+        def offered(names: tuple[str, ...]) -> bool:
+            listed = not settings.features or not set(names).isdisjoint(settings.features)
+            return listed and set(names).isdisjoint(settings.drop)
+
+        def parts(names: tuple[str, ...]) -> tuple[str, ...]:
+            return names if len(names) > 1 else ()
+
+        columns = []
+        for name in input_names(settings, list(frame.columns), reading.get("unnamed_columns", ())):
+            values, kind = frame[name], kind_of(frame[name])
+            if values.notna().to_numpy()[rows].any():
+                labels = as_labels(values) if kind == "category" else None
+                seen = () if labels is None else _seen(labels.codes[rows], labels.categories)
+                zone = zone_name(values) if kind == "datetime" else None
+                columns.append(Column(name, kind, "input", seen, zone))
+        if (times := table.times) and offered(settings.time):
+            kind = "datetime" if times.values.dtype.kind == "M" else "number"
+            columns.append(Column(times.name, kind, "time", (), times.zone, parts(settings.time)))
+        if (groups := table.groups) and group_is_input and offered(settings.group):
+            seen = _seen(groups.codes[rows], groups.labels)
+            columns.append(
+                Column(groups.name, "category", "group", seen, None, parts(settings.group))
+            )
+        if not columns:
+            raise InputError(
+                f'No column is left to predict "{settings.target}" from. Add inputs to the table, '
+                "or change --features and --drop."
+            )
+        spelling = {key: reading.get(key) for key in ("decimal", "date_order", "date_format")}
+        return cls(tuple(columns), {**spelling, "missing": list(settings.missing)})
+
+    @property
+    def sources(self) -> list[str]:
+        """The columns that a frame must have."""
+        return [name for column in self.columns for name in column.sources]
+
+    def matrix(self, frame: pd.DataFrame) -> np.ndarray:
+        """The frame as float64, one column for each of ``columns``.
+
+        Categories become their codes, and dates seconds since 1970 on the training zone's wall
+        clock. What is missing, infinite or unseen is NaN.
+        """
+        matrix = np.empty((len(frame), len(self.columns)))
+        for at, (column, parts) in enumerate(self._parts(frame)):
+            if column.kind == "category":
+                matrix[:, at] = self._codes(column, parts)
+            elif column.kind == "datetime":
+                matrix[:, at] = (self._wall_clock(column, parts) - _EPOCH) / np.timedelta64(1, "s")
+            else:
+                matrix[:, at] = self._reader().numbers(parts[0])
+        matrix[np.isinf(matrix)] = np.nan
+        return matrix
+
+    def unseen(self, frame: pd.DataFrame) -> dict[str, list[str]]:
+        """For each column that has some, the frame's categories that training did not have."""
+        found = {}
+        for column, parts in self._parts(frame, "category"):
+            if (uncoded := np.isnan(self._codes(column, parts))).any():
+                labels = self._labels(column, [part[uncoded] for part in parts]).categories
+                if len(labels):
+                    found[column.name] = labels.tolist()
+        return found
+
+    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The source columns as floats, dates and text, with the frame's index."""
+        typed: dict[str, Any] = {}
+        for column, parts in self._parts(frame):
+            if column.kind == "number":
+                numbers = self._reader().numbers(parts[0]).astype("float64")
+                typed[column.name] = np.where(np.isinf(numbers), np.nan, numbers)
+            elif column.kind == "datetime":
+                # A date and its time of day come as one, under the date's name.
+                typed[column.sources[0]] = self._wall_clock(column, parts)
+            else:
+                for name, part in zip(column.sources, parts, strict=True):
+                    typed[name] = pd.Series(self._labels(column, [part])).astype("str").array
+        return pd.DataFrame(typed, index=frame.index)
+
+    def to_json(self) -> dict[str, Any]:
+        """The schema as plain JSON values."""
+        columns = [
+            {key: getattr(column, key) for key in ("name", "kind", "role", "zone")}
+            | {"categories": list(column.categories), "parts": list(column.parts)}
+            for column in self.columns
+        ]
+        return {"columns": columns, "spelling": self.spelling}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Schema":
+        """The inverse of ``to_json``."""
+        columns = (
+            Column(**{key: tuple(v) if isinstance(v, list) else v for key, v in column.items()})
+            for column in content["columns"]
+        )
+        return cls(tuple(columns), content["spelling"])
+
+    def locate(self, names: list[str], source: str = "The data") -> dict[str, str]:
+        """For each source column, its spelling among ``names``. Absent ones are refused."""
+        found = {name: find(name, names) for name in self.sources}
+        spare = [name for name in names if name not in found.values()]
+        refuse(
+            [
+                f'{source} lacks the column "{name}", which the model needs.'
+                + did_you_mean(name, spare).replace("Did you mean", "Should it replace")
+                for name, match in found.items()
+                if match is None
+            ]
+        )
+        return {name: match for name, match in found.items() if match is not None}
+
+    def _parts(
+        self, frame: pd.DataFrame, kind: Kind | None = None
+    ) -> Iterator[tuple[Column, list[pd.Series]]]:
+        """Each column with its sources in the frame."""
+        names = frame.columns.tolist()
+        if len(set(names)) < len(names) or not set(names).issuperset(self.sources):
+            frame = self._renamed(frame)
+        for column in self.columns:
+            if kind in (None, column.kind):
+                yield column, [frame[name] for name in column.sources]
+
+    def _renamed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        names = [str(name) for name in frame.columns]
+        levels = [name if name not in names else "" for name in index_names(frame)]
+        columns = {}
+        for name, match in self.locate(names + levels).items():
+            if names.count(match) > 1:
+                raise InputError(f'The data has more than one column "{match}". Remove one.')
+            if match in names:
+                columns[name] = frame.iloc[:, names.index(match)].array
+            else:
+                columns[name] = frame.index.get_level_values(levels.index(match)).array
+        return pd.DataFrame(columns, copy=False)
+
+    @cached_property
+    def _options(self) -> ReadSettings:
+        get = self.spelling.get
+        return ReadSettings(missing=get("missing", ()), date_format=get("date_format"))
+
+    def _reader(self) -> Spelling:
+        """A new one for each column, so that no call learns from an earlier one."""
+        return Spelling(
+            self._options, {**self.spelling, "decimal": self.spelling.get("decimal") or "."}
+        )
+
+    def _labels(self, column: Column, parts: list[pd.Series]) -> pd.Categorical:
+        if column.role == "group":
+            return joined_labels(parts)
+        return as_labels(parts[0], self._reader().missing_words)
+
+    def _codes(self, column: Column, parts: list[pd.Series]) -> np.ndarray:
+        if len(parts) == 1 and len(parts[0]) <= _FEW_ROWS:
+            with suppress(KeyError):
+                return np.array([column._codes[str(value)] for value in parts[0].tolist()], float)
+        labels = self._labels(column, parts)
+        codes = column._index.get_indexer(labels.categories).astype("float64")
+        codes[codes < 0] = np.nan
+        if len(parts) == 1 and parts[0].dtype.kind in "iuf":
+            for at in np.flatnonzero(np.isnan(codes)):
+                # Past 2**53 a float no longer tells one id from the next.
+                if abs(number := float(labels.categories[at])) < 2**53:
+                    codes[at] = column._by_number.get(number, np.nan)
+        return spread(codes, labels.codes, np.nan)
+
+    def _wall_clock(self, column: Column, parts: list[pd.Series]) -> np.ndarray:
+        dates = parts[0]
+        if len(parts) == 2:
+            dates = self._reader().moments(*parts)
+        elif not (isinstance(dates.dtype, np.dtype) and dates.dtype.kind == "M"):
+            dates = self._reader().datetimes(dates)
+        if isinstance(dates.dtype, pd.DatetimeTZDtype):
+            if column.zone is None:
+                raise InputError(
+                    f'"{column.name}" has a time zone, but had none in training. Convert it to '
+                    "the clock of the training data and remove the zone."
+                )
+            dates = dates.dt.tz_convert(column.zone).dt.tz_localize(None)
+        return dates.to_numpy().astype("datetime64[us]", copy=False)
+
+
+def _seen(codes: np.ndarray, labels: np.ndarray | pd.Index) -> tuple[str, ...]:
+    counts = np.bincount(codes[codes >= 0], minlength=len(labels))
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_CATEGORIES])
+    return tuple(map(str, labels[commonest[counts[commonest] > 0]].tolist()))
