@@ -1,6 +1,10 @@
 """Options that decide the test set and the folds."""
 
-from typing import Literal
+from contextlib import suppress
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
 
 from nextfold.settings.table import TableSettings
 
@@ -20,22 +24,51 @@ Rule = Literal[
 ]
 
 
+def _number_or_text(value: Any) -> Any:
+    """Give "0.2" from a flag and a date from TOML the form that they have as keywords."""
+    if isinstance(value, date):
+        return value.isoformat()
+    if hasattr(value, "total_seconds"):
+        days, rest = divmod(value.total_seconds(), 86_400)
+        return f"{value.total_seconds()}s" if rest else f"{days:.0f}d"
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return float(value)
+    return value
+
+
+NumberOrText = Annotated[float | str | None, BeforeValidator(_number_or_text)]
+
+
 class PlanSettings(TableSettings):
     split: Rule | None = None
     """What is new at prediction time. Default: group, time or kfold, by the column given."""
-    folds: int | None = None
-    """Number of folds, or of repeats for shuffle and monte-carlo."""
-    test_size: float | str | None = None
-    """A share of the rows (0.2) or a duration (60d). 0 reserves no test set."""
-    validation_size: float | str | None = None
-    """A share of the rows or a duration, for each fold."""
-    gap: float | str | None = None
-    """Duration left out before each scored period."""
-    window: float | str | None = None
-    """Train on this duration only. Default: on all the past."""
-    label_delay: float | str | None = None
+    folds: int | None = Field(None, ge=1)
+    """Number of folds, or of repeats for shuffle and monte-carlo. Default: 5, or as many as the
+    data allows; 200 for monte-carlo."""
+    test_size: NumberOrText = None
+    """A share of the rows (0.2) or a duration (60d). 0 reserves no test set. Default: 0.2."""
+    test_start: NumberOrText = None
+    """The date on which the test set starts, in place of a test size."""
+    validation_size: NumberOrText = None
+    """A share of the development rows or a duration, for each fold."""
+    train_size: float | None = Field(None, gt=0, lt=1)
+    """Share of the development rows that each random cut trains on. Default: all the rest."""
+    new_group_share: float | None = Field(None, gt=0, lt=1)
+    """Share of the rows whose groups hybrid and group-time keep for the test set."""
+    min_group_size: int | None = Field(None, ge=1)
+    """Set aside the groups that have fewer rows."""
+    gap: NumberOrText = None
+    """Duration left out before each scored period: 12h, 7d, 3mo, or a plain number."""
+    window: NumberOrText = None
+    """Each fold trains on this duration only. Default: on all the past."""
+    period: NumberOrText = None
+    """For leave-one-period-out: day, week, month, year or a duration."""
+    label_delay: NumberOrText = None
     """How long after its time a target becomes known."""
-    horizon: float | str | None = None
+    export_date: NumberOrText = None
+    """When the table was exported. Rows whose target was not yet known then are set aside."""
+    horizon: NumberOrText = None
     """How far ahead you predict. Default: the whole test period."""
-    seed: int = 42
+    seed: int = Field(42, ge=0, lt=2**32)
     """Seed of every random choice."""

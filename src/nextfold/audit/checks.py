@@ -1,0 +1,41 @@
+"""The list of checks, and the audit that runs them."""
+
+from collections.abc import Callable
+
+from nextfold.audit import promises
+from nextfold.audit.finding import Case, Finding, Outcome
+from nextfold.settings import PlanSettings
+from nextfold.splits.plan import Plan
+from nextfold.splits.rules import find_rule
+from nextfold.splits.timing import read_timing
+from nextfold.table.table import Table
+
+Check = Callable[[Case], Outcome]
+
+# A stage runs only if no check of an earlier stage failed.
+STAGES: tuple[dict[str, Check], ...] = (
+    {"empty-side": promises.empty_side, "positions": promises.positions},
+    {
+        "shared-rows": promises.shared_rows,
+        "shared-groups": promises.shared_groups,
+        "time-order": promises.time_order,
+        "whole-periods": promises.whole_periods,
+        "gap": promises.gap,
+        "label-end": promises.label_end,
+    },
+)
+
+
+def audit(table: Table, plan: Plan, settings: PlanSettings) -> tuple[Finding, ...]:
+    """Check a plan against its table. Every check gives one finding, and none reads test targets.
+
+    What is promised follows from the rule's name and the settings, never from the plan's claims.
+    """
+    rule = find_rule(plan.rule, table, settings)
+    case = Case(table, plan, settings, rule, read_timing(table, settings))
+    findings: list[Finding] = []
+    for stage in STAGES:
+        stopped = any(finding.status == "failed" for finding in findings)
+        skipped: Outcome = "not applicable", "Not checked, because an earlier check failed."
+        findings += [Finding(id, *(skipped if stopped else run(case))) for id, run in stage.items()]
+    return tuple(findings)

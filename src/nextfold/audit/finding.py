@@ -1,0 +1,61 @@
+"""What a check reports, and what it is given."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from nextfold.errors import CheckError
+from nextfold.settings import PlanSettings
+from nextfold.splits.plan import Fold, Plan
+from nextfold.splits.rules import Rule
+from nextfold.splits.timing import Timing
+from nextfold.table.table import Table
+
+Status = Literal["failed", "caution", "passed", "not applicable"]
+Outcome = tuple[Status, str]
+
+_LISTED = 4
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The result of one check. ``id`` is stable; the message is for people."""
+
+    id: str
+    status: Status
+    message: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """A plan under audit, with its table and what its rule promises."""
+
+    table: Table
+    plan: Plan
+    settings: PlanSettings
+    rule: Rule
+    timing: Timing | None
+
+    def cuts(self) -> Iterator[tuple[str, Fold]]:
+        """Yield the outer cut, when there is a test set, and each fold, with their names."""
+        if len(self.plan.test):
+            yield "the test cut", self.plan.outer
+        for number, fold in enumerate(self.plan.folds, start=1):
+            yield f"fold {number}", fold
+
+
+def raise_if_failed(findings: Iterable[Finding]) -> None:
+    """Raise ``CheckError`` with every failed check."""
+    failed = [f"\n  {f.id}: {f.message}" for f in findings if f.status == "failed"]
+    if failed:
+        raise CheckError(f"The plan failed its audit.{''.join(failed)}")
+
+
+def judged(status: Status, faults: Iterable[str], way_out: str, passed: str) -> Outcome:
+    """Report the first few faults with the way out, or pass when there are none."""
+    found = list(faults)
+    if not found:
+        return "passed", passed
+    more = f"; and {len(found) - _LISTED:,} more" if len(found) > _LISTED else ""
+    text = "; ".join(found[:_LISTED]) + more
+    return status, f"{text[0].upper()}{text[1:]}. {way_out}".strip()

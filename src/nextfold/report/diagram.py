@@ -1,0 +1,178 @@
+"""``splits.png``: the outer cut on top, then each fold."""
+
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, font_manager
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from PIL import Image
+
+from nextfold.report import diagram_pixels as pixels
+from nextfold.splits.plan import Fold, Plan
+from nextfold.splits.rules import RULES
+from nextfold.table.table import Table
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+_LEGEND = {
+    pixels.BLANK: ("", "#ffffff"),
+    pixels.DEVELOPMENT: ("development", "#56b4e9"),
+    pixels.TRAIN: ("train", "#0072b2"),
+    pixels.GAP: ("gap", "#222222"),
+    pixels.PURGED: ("purged", "#cc79a7"),
+    pixels.VALIDATION: ("validation", "#e69f00"),
+    pixels.TEST: ("test", "#009e73"),
+    pixels.UNUSED: ("not used", "#e2e2e2"),
+}
+_PALETTE = (to_rgba_array([colour for _, colour in _LEGEND.values()]) * 255).round().astype("u1")
+_FONT = "DejaVu Sans"
+_TEXT: dict[str, Any] = {"family": _FONT, "color": "#222222", "parse_math": False, "usetex": False}
+_DPI, _WIDTH = 120, 1200
+_LEFT, _PLOT, _TOP, _BOTTOM = 120, 800, 100, 76  # pixels
+_MOST_STRIPS, _MOST_PANELS, _MOST_LABELLED = 200, 6, 20
+
+
+def draw_splits(table: Table, plan: Plan) -> bytes:
+    """Draw a plan as a PNG: along time, groups or rows, whichever the rule cuts."""
+    rule = RULES.get(plan.rule, RULES["column"])
+    is_panel = rule.needs == ("group", "time")
+    numbers = pixels.evenly(len(plan.folds), _MOST_PANELS if is_panel else _MOST_STRIPS)
+    folds = [plan.folds[number] for number in numbers]
+    roles = (pixels.roles(table, cut, outer=not i) for i, cut in enumerate([plan.outer, *folds]))
+    labelled = len(folds) <= _MOST_LABELLED
+    names, groups, times = None, table.groups, table.times
+    if times and (rule.order or plan.forward or (plan.rule == "column" and not plan.new_groups)):
+        axis, caption = pixels.time_axis(times), times.name
+        caption += f" ({times.zone})" if times.zone else ""
+    elif groups and plan.new_groups and not plan.known_groups:
+        order = pixels.group_order(groups, plan, folds, None)
+        axis = pixels.slot_axis(np.argsort(order)[groups.codes], len(order))
+        names = groups.labels[order] if len(order) <= 30 else None
+        caption = f"{groups.name}: {len(order):,} groups, sorted by the cut that holds them out"
+    else:
+        axis = pixels.slot_axis(np.arange(len(table.target)), len(table.target))
+        caption = "row of the table"
+    if is_panel and groups:
+        line = pixels.panel_lines(groups, pixels.group_order(groups, plan, folds, times))
+        bands = [pixels.panel(axis, line, r, 120 if i else 160) for i, r in enumerate(roles)]
+        caption += f"; one line for each {groups.name}{_part(line.max() + 1, len(groups.labels))}"
+    else:
+        height, random = 30 if labelled else max(3, 500 // len(folds)), np.random.default_rng(0)
+        bands = [pixels.strip(axis, r, height if i else 30, random) for i, r in enumerate(roles)]
+
+    grid, middles = _stacked(bands, spacing=10 if labelled else 0)
+    bottom = _BOTTOM + (0 if names is None else 40)
+    figure, axes = _canvas(len(grid), bottom)
+    _paint(figure, axes, axis, grid, names)
+    _label_cuts(axes, table, plan, numbers, middles)
+    folds_text = f"{len(plan.folds):,} fold{'s' * (len(plan.folds) != 1)}"
+    title = f"{plan.rule}, {folds_text}{_part(len(folds), len(plan.folds))}"
+    title += f". New: {plan.question}" if plan.question else ""
+    size = {"x": 20 / _WIDTH, "y": 1 - 18 / figure.bbox.height, "va": "top", "size": 11}
+    figure.text(s=_drawable(title, 115), **size, **_TEXT)
+    axes.set_xlabel(_drawable(caption, 110), size=9, **_TEXT)
+    return _png(figure)
+
+
+def _part(shown: int, count: int) -> str:
+    return f" ({shown} of {count:,} drawn)" if shown < count else ""
+
+
+def _stacked(bands: list[np.ndarray], spacing: int) -> tuple[np.ndarray, list[float]]:
+    """Join the bands into one grid, and return it with the height of each band's middle."""
+    parts, middles, top = [], [], 0
+    for number, band in enumerate(bands):
+        space = spacing if number else 22
+        parts += [band, np.full((space, band.shape[1]), pixels.BLANK)]
+        middles.append(top + len(band) / 2)
+        top += len(band) + space
+    return np.concatenate(parts), middles
+
+
+def _canvas(height: int, bottom: int) -> tuple[Figure, Axes]:
+    total = _TOP + height + bottom
+    figure = Figure((_WIDTH / _DPI, total / _DPI), _DPI, facecolor="white", layout="none")
+    axes = figure.add_axes((_LEFT / _WIDTH, bottom / total, _PLOT / _WIDTH, height / total))
+    axes.spines[["left", "right", "top"]].set_visible(False)
+    axes.set(yticks=[], ylim=(height, 0), facecolor="none")
+    axes.grid(False)
+    axes.tick_params(labelsize=8, colors="#222222")
+    return figure, axes
+
+
+def _paint(
+    figure: Figure, axes: Axes, axis: pixels.Axis, grid: np.ndarray, names: np.ndarray | None
+) -> None:
+    column = np.arange(_PLOT) * axis.width // _PLOT
+    image = grid[:, column]
+    if axis.width <= 100:
+        image[:, np.flatnonzero(np.diff(column))] = pixels.BLANK
+    figure.figimage(_PALETTE[image], _LEFT, round(axes.bbox.y0), origin="upper")
+    axes.set_xlim(*np.array([axis.start, axis.end]))
+    if isinstance(axis.start, np.datetime64):
+        locator = dates.AutoDateLocator("UTC", minticks=3, maxticks=10)
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, "UTC", usetex=False))
+    elif names is not None:
+        labels = [_drawable(str(name), 12) for name in names]
+        axes.set_xticks(range(len(names)), labels, rotation=40, ha="right", **_TEXT)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=True))
+        number = "{x:.10g}" if axis.continuous else "{x:,.0f}"
+        axes.xaxis.set_major_formatter(StrMethodFormatter(number))
+    shown = [_LEGEND[role] for role in np.flatnonzero(np.bincount(grid.ravel())) if role]
+    legend = axes.legend(
+        handles=[Patch(facecolor=colour, label=name) for name, colour in shown],
+        loc="lower left",
+        bbox_to_anchor=(0, 1 + 10 / len(grid)),
+        ncols=len(shown),
+        borderaxespad=0,
+        borderpad=0,
+        columnspacing=1.2,
+        handlelength=1.2,
+        frameon=False,
+        fontsize=9,
+    )
+    for text in legend.get_texts():
+        text.set(**_TEXT)
+
+
+def _label_cuts(
+    axes: Axes, table: Table, plan: Plan, numbers: np.ndarray, middles: list[float]
+) -> None:
+    def write(y: float, name: str, cut: Fold) -> None:
+        place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center", **_TEXT}
+        axes.text(-0.012, y, name, ha="right", size=9, **place)
+        sizes = f"{len(cut.train):,} | {len(cut.validation):,} rows"
+        if table.groups and plan.new_groups:
+            sides = (table.groups.codes[side] for side in (cut.train, cut.validation))
+            sizes += "\n{:,} | {:,} groups".format(
+                *(np.count_nonzero(np.bincount(s)) for s in sides)
+            )
+        axes.text(1.012, y, sizes, size=8, linespacing=1, **place)
+
+    write(middles[0], "outer cut", plan.outer)
+    most = _MOST_LABELLED if len(numbers) <= _MOST_LABELLED else 6
+    for place in pixels.evenly(len(numbers), most):
+        write(middles[place + 1], f"fold {numbers[place] + 1:,}", plan.folds[numbers[place]])
+
+
+def _drawable(text: str, width: int) -> str:
+    """Shorten a user's text, and put a box for each character that the font lacks."""
+    text = " ".join(text.split())
+    text = text if len(text) <= width else text[: width - 1] + "…"
+    font = font_manager.get_font(font_manager.findfont(_FONT))
+    return "".join(letter if font.get_char_index(ord(letter)) else "□" for letter in text)
+
+
+def _png(figure: Figure) -> bytes:
+    """Encode the canvas itself, so that the caller's savefig settings play no part."""
+    canvas, out = FigureCanvasAgg(figure), io.BytesIO()
+    canvas.draw()
+    Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").save(out, "png")
+    return out.getvalue()

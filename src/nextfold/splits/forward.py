@@ -1,0 +1,193 @@
+"""Rules that cut the calendar once for all rows: train on the past, score what follows."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from nextfold.errors import InputError
+from nextfold.splits.durations import Duration, parse_moment, show_moment
+from nextfold.splits.plan import Fold
+from nextfold.splits.request import Request, counted
+from nextfold.splits.timing import Timing, flag
+
+Span = tuple[Any, Any]  # the first and last time of a scored period, both included
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The distinct times of some rows. ``before[i]`` rows are earlier than ``stamps[i]``."""
+
+    stamps: np.ndarray
+    before: np.ndarray
+
+    @staticmethod
+    def of(values: np.ndarray) -> "Timeline":
+        # Integers sort several times faster than dates.
+        keys = values.view(np.int64) if values.dtype.kind == "M" else values
+        stamps, counts = np.unique(keys, return_counts=True)
+        return Timeline(stamps.view(values.dtype), np.concatenate([[0], np.cumsum(counts)]))
+
+    def edge_near(self, rows: float) -> int:
+        """Return the index of the stamp that has nearest to this many rows before it."""
+        above = int(np.clip(np.searchsorted(self.before, rows), 1, len(self.stamps)))
+        return above - int(rows - self.before[above - 1] < self.before[above] - rows)
+
+    def edge_back(self, size: float | Duration, steps: int, slack: Any) -> int:
+        """Return the index of the first stamp in the last ``steps`` stretches of this size."""
+        if isinstance(size, Duration):
+            limit = size.shift(self.stamps[-1], -steps, keep_month_end=True)
+            return int(np.searchsorted(self.stamps, limit + slack, side="right"))
+        return self.edge_near(self.before[-1] * (1 - steps * size))
+
+
+def behind(
+    timing: Timing,
+    rows: np.ndarray,
+    scored: np.ndarray,
+    start: Any,
+    *,
+    by: np.ndarray | None = None,
+    sliding: bool = False,
+) -> Fold:
+    """Train on ``rows``, less those that the gap, the purge and the window keep from ``start``.
+
+    ``start`` is one time, or one for each code of ``by``. Rows from ``start`` on stay: leaving
+    them out is the caller's job, and in a user's own test table the audit must see them.
+    """
+
+    def each_row(limit: Any) -> Any:
+        return limit - timing.slack if by is None else (limit - timing.slack)[by[rows]]
+
+    time, end = timing.values[rows], timing.gap.shift(start, -1)
+    earlier = time < each_row(start + timing.slack)
+    dropped, left_out = np.zeros(len(rows), dtype=bool), {}
+    if timing.gap:
+        dropped = earlier & (time >= each_row(end))
+        left_out["gap"] = rows[dropped]
+    if sliding and timing.window:
+        dropped |= time < each_row(timing.window.shift(end, -1))
+    if timing.known is not None:
+        purged = earlier & ~dropped & (timing.known[rows] >= each_row(start))
+        left_out["purged"] = rows[purged]
+        dropped |= purged
+    return Fold(rows[~dropped], scored, {why: out for why, out in left_out.items() if len(out)})
+
+
+def first_test_time(request: Request, rows: np.ndarray, size: float | Duration) -> Any:
+    """Return the first time of the test period among ``rows``."""
+    timing, stated = request.timing, request.settings.test_start
+    line = Timeline.of(timing.values[rows])
+    if len(line.stamps) == 1:
+        raise InputError(
+            f'Cannot cut by time: "{timing.times.name}" has one value in the rows to cut. '
+            "Choose another --time or --split."
+        )
+    if stated is not None:
+        edge = int(np.searchsorted(line.stamps, parse_moment(stated, timing.times, "--test-start")))
+    else:
+        edge = line.edge_back(size, 1, timing.slack)
+        if not isinstance(size, Duration):
+            edge = int(np.clip(edge, 1, len(line.stamps) - 1))
+    if not 0 < edge < len(line.stamps):
+        option = "test_size" if stated is None else "test_start"
+        raise InputError(
+            f"{flag(option)} leaves no {'test' if edge else 'development'} rows: "
+            f"{_extent(timing, line.stamps)}. Choose a {flag(option)} within that."
+        )
+    return line.stamps[edge]
+
+
+def reserve_later(request: Request) -> Fold:
+    rows, timing = request.rows, request.timing
+    start = first_test_time(request, rows, request.size("test_size"))
+    late = timing.values[rows] >= start
+    return behind(timing, rows[~late], rows[late], start)
+
+
+def guard_later(request: Request, rows: np.ndarray, test: np.ndarray) -> Fold:
+    return behind(request.timing, rows, test, request.timing.values[test].min())
+
+
+def time_folds(request: Request, outer: Fold) -> list[Fold]:
+    rows, timing = outer.train, request.timing
+    time = timing.values[rows]
+
+    def fold(span: Span, number: int, count: int) -> Fold:
+        scored = rows[(time >= span[0]) & (time <= span[1])]
+        return behind(timing, rows[time < span[0]], scored, span[0], sliding=True)
+
+    return forward_folds(request, rows, fold)
+
+
+def forward_folds(
+    request: Request, rows: np.ndarray, fold: Callable[[Span, int, int], Fold]
+) -> list[Fold]:
+    """Call ``fold(span, number, count)`` for each validation period, from early to late."""
+    timing, count = request.timing, request.fold_count(rows)
+    line = Timeline.of(timing.values[rows])
+    if request.settings.validation_size is None:
+        edges = _later_half(request, rows, line, count)
+    else:
+        edges = _counted_back(line, request.size("validation_size"), count, timing.slack)
+    spans = [
+        (line.stamps[first], line.stamps[after - 1])
+        for first, after in pairwise(edges)
+        if first < after
+    ]
+    return complete(request, rows, (fold(span, i, len(spans)) for i, span in enumerate(spans)))
+
+
+def _counted_back(line: Timeline, size: float | Duration, count: int, slack: Any) -> list[int]:
+    edges = [len(line.stamps)]
+    while len(edges) <= count and edges[-1] > 0:
+        edge = line.edge_back(size, len(edges), slack)
+        edges.append(edge if isinstance(size, Duration) else min(edge, edges[-1] - 1))
+    return edges[::-1]
+
+
+def _later_half(request: Request, rows: np.ndarray, line: Timeline, count: int) -> list[int]:
+    """Share the later half of the rows among the folds, with a stamp or more for each."""
+    timing, end, total = request.timing, len(line.stamps), line.before[-1]
+    ready = timing.gap.shift(line.stamps[0])
+    if timing.known is not None:
+        ready = max(ready, timing.known[rows].min())
+    earliest = int(np.searchsorted(line.stamps, ready + timing.slack, side="right"))
+    if earliest == end:
+        return []
+    # A long gap or purge would starve the first fold: then start halfway through what is left.
+    unscorable = line.before[earliest] if line.before[earliest] > total / 4 else 0
+    first = int(np.clip(line.edge_near((total + unscorable) / 2), earliest, end - 1))
+    if request.settings.folds:
+        first = max(earliest, min(first, end - count))
+    edges = [first]
+    for left in range(min(count, end - first), 0, -1):
+        done = line.before[edges[-1]]
+        even = line.edge_near(done + (total - done) / left)
+        edges.append(int(np.clip(even, edges[-1] + 1, end - left + 1)))
+    return edges
+
+
+def complete(request: Request, rows: np.ndarray, folds: Iterable[Fold]) -> list[Fold]:
+    """Keep the folds that have both sides, and refuse when they are fewer than was asked for."""
+    settings = request.settings
+    kept = [fold for fold in folds if len(fold.train) and len(fold.validation)]
+    if len(kept) >= (settings.folds or 1):
+        return kept
+    sizes = ("validation_size", "gap", "window", "label_delay", "label_end", "test_size")
+    stated = [flag(option) for option in sizes if getattr(settings, option)]
+    ways = ["Use fewer --folds"] if kept else ["Add rows"]
+    ways += [f"change {' or '.join(stated)}" if stated else "choose another --split"]
+    raise InputError(
+        f"Cannot make {counted(settings.folds, 'fold') if settings.folds else 'folds'}: "
+        f"{f'only {len(kept)}' if kept else 'none'} would have both training and validation "
+        f"rows, because a window is empty. In the development rows, "
+        f"{_extent(request.timing, np.unique(request.timing.values[rows]))}. {' or '.join(ways)}."
+    )
+
+
+def _extent(timing: Timing, stamps: np.ndarray) -> str:
+    first, last = (show_moment(stamp, timing.times) for stamp in stamps[[0, -1]])
+    return f'"{timing.times.name}" has {counted(len(stamps), "value")} from {first} to {last}'
