@@ -44,6 +44,9 @@ class Sums:
             scores = self.finish(totals[1:] / totals[0])
         return np.where((totals[0] > 0) & np.isfinite(scores), scores, np.nan)
 
+    def score(self, weights: np.ndarray) -> float:
+        return float(self.scores(self.totals(weights, None, 1))[0])
+
 
 def mae(actual: np.ndarray, predicted: np.ndarray) -> Sums:
     return Sums((np.abs(predicted - actual),))
@@ -138,8 +141,7 @@ def spearman(actual: np.ndarray, predicted: np.ndarray) -> Rescorer:
     def score(weights: np.ndarray) -> float:
         masses = [np.bincount(level, weights) for level in levels]
         y, p = ((m.cumsum() - m / 2)[level] for m, level in zip(masses, levels, strict=True))
-        sums = pearson(y, p)
-        return float(sums.scores(sums.totals(weights, None, 1))[0])
+        return pearson(y, p).score(weights)
 
     return score
 

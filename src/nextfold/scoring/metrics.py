@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -108,8 +109,7 @@ class Metric:
         weights = _or_ones(weights, len(actual))
         if not self.is_summed:
             return self._rescorer(actual, predicted)(weights)
-        sums = self._sums(actual, predicted)
-        return float(sums.scores(sums.totals(weights, None, 1))[0])
+        return self._sums(actual, predicted).score(weights)
 
     def loss(
         self, actual: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None
@@ -191,6 +191,32 @@ def metric_names(target: Target) -> list[str]:
     return [name for name, definition in DEFINITIONS.items() if task in definition.tasks]
 
 
+def parse_threshold(threshold: float | str | None, target: Target) -> float | str | None:
+    """Check the ``threshold`` option: a probability, or a metric of predicted classes."""
+    if threshold is None:
+        return None
+    if target.task == "regression":
+        raise InputError(
+            f'Cannot apply a threshold: "{target.name}" is predicted as a number. '
+            "Leave out --threshold, or set --task."
+        )
+    if target.positive is None:
+        raise InputError(
+            f'Cannot apply a threshold: "{target.name}" has {len(target.classes)} classes. '
+            "Name the class of interest with --positive."
+        )
+    names = [name for name in metric_names(target) if DEFINITIONS[name].reads == "decisions"]
+    if str(threshold).lower() in names:
+        return str(threshold).lower()
+    with suppress(ValueError):
+        if 0 < float(threshold) < 1:
+            return float(threshold)
+    raise InputError(
+        f'Cannot use "{threshold}" as a threshold. Give --threshold a probability between 0 and 1, '
+        f"or a metric to maximise: {', '.join(names)}."
+    )
+
+
 def resolve_metric(
     metric: str | Callable[..., float] | None,
     target: Target,
@@ -207,7 +233,9 @@ def resolve_metric(
     threshold : float, optional
         The ``threshold`` option. A number is applied by metrics of predicted classes.
     """
-    cut = threshold if isinstance(threshold, float) else 0.5 if target.task == "binary" else None
+    cut = parse_threshold(threshold, target)
+    if not isinstance(cut, float):
+        cut = 0.5 if target.task == "binary" else None
     if callable(metric):
         name = getattr(metric, "__name__", type(metric).__name__)
         weighted = "sample_weight" in inspect.signature(metric).parameters

@@ -1,0 +1,152 @@
+"""95% intervals and the verdict, by a jackknife whose unit is a group, a block of time or a row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, stdtrit
+
+from nextfold.scoring.metrics import Metric
+from nextfold.scoring.problem import Scored, number
+
+FEWEST_UNITS = 5
+MOST_TIME_BLOCKS = 10
+# Fewer known groups than this are the whole population, not a sample of it.
+FEWEST_KNOWN_GROUPS = 10
+UNIT_NAMES = {"group": "group", "time": "time block", "row": "row"}
+_NORMAL = 1.959963984540054
+
+
+def time_blocks(times: np.ndarray, most: int | None = None) -> np.ndarray:
+    """Number consecutive blocks that hold equally many whole timestamps."""
+    codes, stamps = pd.factorize(times, sort=True)
+    # Few, long blocks: errors stay correlated for much longer than one step.
+    most = most or int(np.clip(np.sqrt(len(stamps)), FEWEST_UNITS, MOST_TIME_BLOCKS))
+    return codes * min(most, len(stamps)) // len(stamps)
+
+
+def choose_units(
+    groups: np.ndarray | None, times: np.ndarray | None, *, new_groups: bool, forward: bool
+) -> dict[str, np.ndarray]:
+    """Decide what counts as one independent observation. No units means rows."""
+    units = {} if groups is None else {"group": pd.factorize(groups)[0]}
+    if times is not None and (forward or not (new_groups and units)):
+        units["time"] = time_blocks(times)
+    if len(units) == 2:
+        group_count, block_count = (codes.max() + 1 for codes in units.values())
+        if block_count < FEWEST_UNITS:
+            del units["time"]
+        elif group_count < FEWEST_KNOWN_GROUPS and not new_groups:
+            del units["group"]
+    return units
+
+
+@dataclass(frozen=True)
+class _Jackknife:
+    """One way to leave rows out, with the multiplier that makes its error a 95% half-width."""
+
+    codes: np.ndarray
+    multiplier: float
+
+    @classmethod
+    def over(cls, codes: np.ndarray, weights: np.ndarray | None, most: int | None) -> "_Jackknife":
+        count = int(codes.max()) + 1
+        if most and count > most:
+            # Scattered by a hash, so that no rhythm of the rows lines up with the bundles.
+            scattered = (np.arange(count, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)) >> 32
+            scattered = (scattered * scattered >> 16) % most
+            codes = pd.factorize(scattered)[0][codes]
+        sizes = np.bincount(codes, weights).astype(float)
+        # Uneven units carry the information of fewer even ones (Kish's effective number).
+        effective = sizes.sum() ** 2 / (sizes**2).sum()
+        return cls(codes, float(stdtrit(max(effective - 1, 1), 0.975)))
+
+
+class Judge:
+    """The intervals of one set of scored rows. ``reason`` says why there are none."""
+
+    def __init__(self, scored: Scored, metric: Metric) -> None:
+        if scored.weights is not None and scored.weights.any() and not scored.weights.all():
+            scored = scored.take(scored.weights > 0)
+        self.scored, self.metric = scored, metric
+        rows = len(scored.actual)
+        units = {name: pd.factorize(codes)[0] for name, codes in scored.units.items()}
+        units = units or {"row": np.arange(rows)}
+        self.counts = {name: int(codes.max()) + 1 for name, codes in units.items()}
+        self.reason = self._too_few()
+        ways = [] if self.reason else list(units.values())
+        if len(ways) == 2:
+            ways.append(pd.factorize(ways[0] * self.counts["time"] + ways[1])[0])
+        # Metrics that are no sums are scored again for each unit left out, so units are bundled.
+        most = None if metric.is_summed else int(np.clip(2_000_000 // rows, 20, 100))
+        self.ways = [_Jackknife.over(codes, scored.weights, most) for codes in ways]
+        self.model, self._model_without = self._score(scored.predicted)
+
+    def interval(self) -> list[float] | None:
+        """The model's interval, drawn on a scale that keeps it inside the metric's range."""
+        half, (low, high) = self._half_width(self._model_without), self.metric.bounds
+        score = self.model
+        if np.isnan(half + score):
+            return None
+        if np.isinf(low) and np.isinf(high):
+            ends = score + np.array([-half, half])
+        elif not low + 1e-12 < score < high - 1e-12:
+            # No unit differed: the exact binomial bound on the share of units that could.
+            reach = (high - low) * (1 - 0.025 ** (1 / min(self.counts.values())))
+            ends = np.clip(score + np.array([-1, 1]) * (reach if reach < np.inf else 0), low, high)
+        elif np.isinf(low) or np.isinf(high):
+            edge = high if np.isinf(low) else low
+            ends = edge + (score - edge) * np.exp(
+                np.array([-1, 1]) * min(half / abs(score - edge), 5)
+            )
+        else:
+            share = (score - low) / (high - low)
+            step = half / (high - low) / (share * (1 - share))
+            ends = low + (high - low) * expit(logit(share) + np.array([-step, step]))
+        return sorted(ends.tolist())
+
+    def against(self, predicted: np.ndarray) -> dict[str, Any]:
+        """Compare with a baseline, row for row. A positive gain favours the model."""
+        score, without = self._score(predicted)
+        gain = self.model - score if self.metric.greater_is_better else score - self.model
+        half = self._half_width([a - b for a, b in zip(self._model_without, without, strict=True)])
+        verdict, reason = "inconclusive", self.reason
+        if np.isnan(gain):
+            reason = f"{self.metric.name} is undefined on these rows"
+        elif np.isnan(half):
+            reason = reason or f"{self.metric.name} is undefined once one unit is left out"
+        elif abs(gain) > half + 1e-9 * abs(score):
+            verdict = "better" if gain > 0 else "worse"
+        else:
+            reason = "the interval of the gain includes zero"
+        return {
+            "baseline": number(score),
+            "gain": number(gain),
+            "gain_interval": None if np.isnan(gain + half) else [gain - half, gain + half],
+            "verdict": verdict,
+            "reason": reason,
+        }
+
+    def _too_few(self) -> str | None:
+        needs = f"and an interval needs {FEWEST_UNITS}"
+        for name, count in self.counts.items():
+            if count < FEWEST_UNITS:
+                return f"too few units: {count} {UNIT_NAMES[name]}{'s' * (count > 1)}, {needs}"
+        if self.scored.predicted.ndim == 2:
+            sizes = np.bincount(self.scored.actual + 1)
+            if (rare := sizes.sum() - sizes.max()) < FEWEST_UNITS:
+                return f"too few rows outside the commonest class: {rare}, {needs}"
+        return None
+
+    def _score(self, predicted: np.ndarray) -> tuple[float, list[np.ndarray]]:
+        rows = (self.scored.actual, predicted, self.scored.weights)
+        return self.metric(*rows), [self.metric.without(way.codes, *rows) for way in self.ways]
+
+    def _half_width(self, without: list[np.ndarray]) -> float:
+        variances = [scores.var() * (len(scores) - 1) for scores in without]
+        squares = [v * way.multiplier**2 for v, way in zip(variances, self.ways, strict=True)]
+        if len(squares) == 3:
+            # Groups plus time, less the cells that both count; never less than either alone.
+            squares[2] = squares[0] + squares[1] - _NORMAL**2 * variances[2]
+        return float(np.sqrt(np.max(squares))) if squares else np.nan
