@@ -1,4 +1,4 @@
-"""The two failures that are shown without a traceback."""
+"""What a user is told without a traceback."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class CheckError(RuntimeError):
     """A check failed: the audit, the reload or a verification. Exit status 1."""
+
+
+class PredictionNotice(UserWarning):
+    """Predictions were made, but for rows or by a model that the test score does not cover."""
