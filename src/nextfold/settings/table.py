@@ -39,7 +39,8 @@ class ReadSettings(BaseModel):
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """Order of day, month and year. Needed when the dates do not show it, as in 03/04/2024."""
     date_format: str | None = None
-    """A strptime pattern for dates in an unusual spelling."""
+    """A strptime pattern for dates in an unusual spelling; or excel or unix, for a time column
+    of spreadsheet day numbers or of seconds since 1970."""
     sheet: Name | None = None
     """Name of the workbook's sheet, or its number from 1."""
     header_row: int | None = Field(None, ge=1)

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nextfold.errors import InputError
 from nextfold.table.labels import mask
+from nextfold.table.numbers import parse_numbers
 
 NO_DATE = np.datetime64("NaT", "us")
+COUNTED_FORMATS = {"excel": ("1899-12-30", 86_400), "unix": ("1970-01-01", 1)}
+"""Dates written as a count: its origin, and its unit in seconds."""
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -65,6 +70,21 @@ def parse_stamps(text: pa.Array) -> Stamps:
     offsets[np.isnan(offsets) & mask(pc.not_equal(parts.field("zone"), ""))] = 0
     offsets[np.abs(offsets) >= 24 * 60] = np.nan
     return Stamps(readings, offsets)
+
+
+def parse_pattern(text: pa.Array, pattern: str) -> pd.DatetimeIndex:
+    """Read each text by a strptime pattern or one of ``COUNTED_FORMATS``; NaT where it fails."""
+    if pattern in COUNTED_FORMATS:
+        origin, unit = COUNTED_FORMATS[pattern]
+        seconds = parse_numbers(pc.replace_substring(text, ",", "."), ".") * unit
+        plausible = np.where(np.abs(seconds) < 1e11, seconds, np.nan)
+        since = np.round(plausible * 1000).astype("timedelta64[ms]")
+        return pd.DatetimeIndex(np.datetime64(origin) + since)
+    try:
+        zoned = "%z" in pattern.lower()
+        return pd.to_datetime(text.to_pylist(), format=pattern, errors="coerce", utc=zoned)
+    except (ValueError, re.error) as error:
+        raise InputError(f'--date-format cannot be "{pattern}": {error}.') from None
 
 
 def parse_clocks(text: pa.Array) -> np.ndarray:

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from nextfold.errors import InputError
-from nextfold.table.dates import parse_clocks, parse_stamps
-from nextfold.table.labels import among, as_labels, canonical, distinct, mask
+from nextfold.table.dates import COUNTED_FORMATS, parse_clocks, parse_pattern, parse_stamps
+from nextfold.table.labels import among, arrow_text, as_labels, canonical, distinct, mask
 from nextfold.table.numbers import parse_numbers
 from nextfold.table.spelling import AmbiguousError, Spelling
 
@@ -36,19 +36,21 @@ def type_columns(
     """
     columns = dict(frame.items())
     mistakes = []
-    waiting = [(name, False) for name in uses]
-    for name, last_try in waiting:
+    queue = [(name, True) for name in uses]
+    for name, first_try in queue:
+        spelling.waiting = first_try
         try:
             values = _typed(columns[name], uses[name], spelling, written)
         except InputError as error:
-            if isinstance(error, AmbiguousError) and not last_try:
-                waiting.append((name, True))
+            if isinstance(error, AmbiguousError) and first_try:
+                queue.append((name, False))
                 continue
             if name not in optional:
                 mistakes.append(str(error))
                 continue
             values = as_labels(_hashable(columns[name]))
         columns[name] = pd.Series(values, index=frame.index, name=name, copy=False)
+    spelling.waiting = False
     return pd.DataFrame(columns, index=frame.index, copy=False), mistakes
 
 
@@ -73,7 +75,7 @@ def _typed(column: pd.Series, use: Use, spelling: Spelling, written: bool) -> ob
     if use == "any":
         if written and (numbers := spelling.plain_numbers(column)) is not None:
             return numbers
-        use = _guess(column, spelling, written)
+        use = guess_kind(column, spelling, written)
     if use == "number":
         return spelling.numbers(column)
     if use == "datetime":
@@ -101,7 +103,7 @@ def _hashable(column: pd.Series) -> pd.Series:
     return column.astype(object).map(str, na_action="ignore")
 
 
-def _guess(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
+def guess_kind(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
     """The kind of most values. The few others are then refused, not turned into categories."""
     if column.dtype.kind in "biufm":
         return "number"
@@ -122,7 +124,12 @@ def _guess(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
     is_text = isinstance(column.dtype, pd.StringDtype)
     if is_text and not written and not any_blank and pc.all(pc.ascii_is_decimal(text)).as_py():
         return "category"  # Whoever stores digits as text means them as codes.
-    if spelling.options.date_format and _mostly(spelling.patterned(text).notna(), rows):
+    pattern = spelling.options.date_format
+    if (
+        pattern
+        and pattern not in COUNTED_FORMATS
+        and _mostly(parse_pattern(text, pattern).notna(), rows)
+    ):
         return "datetime"
     if not pc.any(pc.match_substring_regex(text, r"\d")).as_py():
         return "category"
@@ -144,9 +151,11 @@ def _counts_time(column: pd.Series, spelling: Spelling) -> bool:
     """Whether a time column holds years or steps. Numbers such as 20240131 are dates."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype("str")
-    if column.dtype.kind in "iuf" and spelling.options.date_format:
-        column = column.astype("str").str.removesuffix(".0")
-    if _guess(column, spelling, written=True) != "number":
+    if pattern := spelling.options.date_format:
+        first = canonical(distinct(column.iloc[:_SAMPLE_ROWS])[1])
+        if parse_pattern(first, pattern).notna().any():
+            return False
+    if guess_kind(column, spelling, written=True) != "number":
         return False
     numbers = pd.Series(spelling.numbers(column))
     if not 1900_01_01 <= numbers.min() <= numbers.max() <= 2199_12_31:
@@ -176,8 +185,8 @@ def _target(column: pd.Series, spelling: Spelling, written: bool, classes: bool)
         return _exact(spelling.numbers(column), column.dtype.kind)
     if written:
         numbers = spelling.plain_numbers(column)
-        coded = (classes or numbers is None) and _has_padded_digits(column)
-        if numbers is None and not coded and _guess(column, spelling, written) == "number":
+        coded = _has_padded_digits(column) and (classes or column.nunique() <= _MANY_VALUES)
+        if numbers is None and not coded and guess_kind(column, spelling, written) == "number":
             try:
                 numbers = spelling.numbers(column)
             except InputError:
@@ -186,17 +195,17 @@ def _target(column: pd.Series, spelling: Spelling, written: bool, classes: bool)
         if numbers is not None and not coded:
             return _exact(numbers, _written_kind(column, numbers))
         column = column.astype("str").str.strip()
-    elif (
-        not classes
-        and _guess(column, spelling, written=True) == "number"
-        and column.nunique() > _MANY_VALUES
-    ):
-        return spelling.numbers(column)
+    elif not classes and guess_kind(column, spelling, written=True) == "number":
+        numbers = spelling.numbers(column)  # Refuses stray words.
+        if column.nunique() > _MANY_VALUES:
+            return numbers
     return column.mask(as_labels(column, spelling.missing_words).codes < 0).array
 
 
 def _has_padded_digits(column: pd.Series) -> bool:
-    return bool(pc.any(pc.match_substring_regex(distinct(column)[1], r"^0\d+$")).as_py())
+    text = arrow_text(column)
+    zeros = text.filter(pc.and_(pc.starts_with(text, "0"), pc.ascii_is_decimal(text)))
+    return bool(pc.any(pc.not_equal(zeros, "0")).as_py())
 
 
 def _written_kind(column: pd.Series, numbers: np.ndarray) -> str:

@@ -1,5 +1,6 @@
 """Ids and categories as text, so that 1, 1.0 and "1" are one label and "007" is another."""
 
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -10,7 +11,8 @@ import pyarrow.compute as pc
 
 def arrow_text(column: pd.Series | pd.Index) -> pa.Array | pa.ChunkedArray:
     """The values as Arrow text, with no copy when they already are."""
-    return pa.array(column.astype("str").array, pa.large_string())
+    text = column if isinstance(column.dtype, pd.StringDtype) else column.astype("str")
+    return pa.array(text.array, pa.large_string())
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
@@ -48,7 +50,10 @@ def among(text: pa.Array, words: Collection[str]) -> pa.Array:
 
 
 def canonical(text: pa.Array) -> pa.Array:
-    """One spelling for the whole numbers and booleans that programs write in several ways."""
+    """One spelling for what programs write in several ways: 1.0, TRUE, accents and spaces."""
+    if pc.all(pc.string_is_ascii(text)).as_py() is False:
+        composed = [word and unicodedata.normalize("NFC", word) for word in text.to_pylist()]
+        text = pc.replace_substring(pa.array(composed, text.type), "\u00a0", " ")
     if pc.any(pc.ends_with(text, ".0")).as_py():
         text = pc.replace_substring_regex(text, r"^(-?(?:0|[1-9]\d*))\.0$", r"\1")
     for word in ("True", "False"):
@@ -68,8 +73,7 @@ def _sorted_labels(codes: np.ndarray, text: pa.Array, missing: Collection[str]) 
     used = np.zeros(len(text) + 1, dtype=bool)
     used[codes] = True
     labels = pc.unique(text.filter(used[:-1] & ~mask(among(text, ["", *missing]))))
-    order = pc.sort_indices(labels)
-    labels = labels.take(order)
+    labels = labels.take(pc.sort_indices(labels))
     if pc.all(pc.ascii_is_decimal(labels)).as_py():  # 2 before 10; the sort is stable
         labels = labels.take(pc.sort_indices(pc.binary_length(labels)))
     recoded = pc.index_in(text, labels).fill_null(-1).to_numpy()

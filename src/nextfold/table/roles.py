@@ -14,7 +14,7 @@ _SINGLE = ("target", "label_end", "fold_column", "weight")
 _LISTS = ("group", "time", "features", "drop", "categorical")
 _CLASHES = {
     "target": ("group", "time", "label_end", "fold_column", "weight", "features"),
-    "features": ("label_end", "weight", "drop"),
+    "features": ("label_end", "fold_column", "weight", "drop"),
     "time": ("group", "categorical", "weight"),
     "weight": ("group", "label_end", "categorical"),
 }

@@ -15,7 +15,7 @@ from nextfold.settings.parse import did_you_mean, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
 from nextfold.table.kinds import Kind, kind_of
 from nextfold.table.labels import as_labels, joined_labels, spread
-from nextfold.table.names import find, index_names
+from nextfold.table.names import counted, find, index_names, quoted
 from nextfold.table.roles import input_names, match_columns
 from nextfold.table.spelling import Spelling, zone_name
 from nextfold.table.table import Table
@@ -46,6 +46,16 @@ class Column:
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {label: code for code, label in enumerate(self.categories)}
+
+    def _code(self, value: Any) -> float:
+        """The quick way for a few rows. A ``KeyError`` sends them the general way."""
+        if type(value) is float:
+            if value != value:
+                return np.nan
+            value = int(value) if value.is_integer() and 0 < abs(value) < 1e15 else None
+        if type(value) not in (str, int, bool):
+            raise KeyError(value)
+        return self._codes[str(value)]
 
     @cached_property
     def _index(self) -> pd.Index:
@@ -80,7 +90,7 @@ class Schema:
 
         def offered(names: tuple[str, ...]) -> bool:
             listed = not settings.features or not set(names).isdisjoint(settings.features)
-            return listed and set(names).isdisjoint(settings.drop)
+            return listed and set(names).isdisjoint((*settings.drop, settings.fold_column))
 
         def parts(names: tuple[str, ...]) -> tuple[str, ...]:
             return names if len(names) > 1 else ()
@@ -178,14 +188,15 @@ class Schema:
         """For each source column, its spelling among ``names``. Absent ones are refused."""
         found = {name: find(name, names) for name in self.sources}
         spare = [name for name in names if name not in found.values()]
-        refuse(
-            [
-                f'{source} lacks the column "{name}", which the model needs.'
-                + did_you_mean(name, spare).replace("Did you mean", "Should it replace")
-                for name, match in found.items()
-                if match is None
-            ]
-        )
+        if absent := [name for name, match in found.items() if match is None]:
+            near = [(name, did_you_mean(name, spare)) for name in absent[:5]]
+            hints = "".join(f' For "{name}":{hint}' for name, hint in near if hint)
+            if any(not name.isascii() for name in absent):
+                hints += " If the names of a file look garbled, give its --encoding."
+            raise InputError(
+                f"{source} lacks {counted(len(absent), 'column')} that the model needs: "
+                f"{quoted(absent, 20)}. Add or rename them.{hints}"
+            )
         return {name: match for name, match in found.items() if match is not None}
 
     def _parts(
@@ -214,14 +225,11 @@ class Schema:
 
     @cached_property
     def _options(self) -> ReadSettings:
-        get = self.spelling.get
-        return ReadSettings(missing=get("missing", ()), date_format=get("date_format"))
+        """Training's choices bind, so that no value's meaning depends on the rest of its batch."""
+        return ReadSettings(**self.spelling)
 
     def _reader(self) -> Spelling:
-        """A new one for each column, so that no call learns from an earlier one."""
-        return Spelling(
-            self._options, {**self.spelling, "decimal": self.spelling.get("decimal") or "."}
-        )
+        return Spelling(self._options)
 
     def _labels(self, column: Column, parts: list[pd.Series]) -> pd.Categorical:
         if column.role == "group":
@@ -231,7 +239,7 @@ class Schema:
     def _codes(self, column: Column, parts: list[pd.Series]) -> np.ndarray:
         if len(parts) == 1 and len(parts[0]) <= _FEW_ROWS:
             with suppress(KeyError):
-                return np.array([column._codes[str(value)] for value in parts[0].tolist()], float)
+                return np.array([column._code(value) for value in parts[0].tolist()], float)
         labels = self._labels(column, parts)
         codes = column._index.get_indexer(labels.categories).astype("float64")
         codes[codes < 0] = np.nan

@@ -59,9 +59,9 @@ def read_source(
     usual = {"date_order": earlier.get("date_order")}
     if record.get("separator") == earlier.get("separator"):
         usual["decimal"] = earlier.get("decimal")
-    if not usual.get("decimal") and record.get("separator", ",") == ",":
-        usual["decimal"] = "."  # Where commas are decimal marks, they do not separate cells.
-    return Source(name, frame, record, Spelling(options, usual), path)
+    # Where commas are decimal marks, they seldom separate the cells.
+    spelling = Spelling(options, usual, decimal_points=record.get("separator", ",") == ",")
+    return Source(name, frame, record, spelling, path)
 
 
 def as_pandas(data: Any) -> pd.DataFrame:

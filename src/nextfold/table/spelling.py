@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta, timezone
+from decimal import Decimal
 from functools import lru_cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ import pyarrow.compute as pc
 
 from nextfold.errors import InputError
 from nextfold.settings.table import ReadSettings
-from nextfold.table.dates import NO_DATE, parse_clocks, parse_stamps
+from nextfold.table.dates import NO_DATE, parse_clocks, parse_pattern, parse_stamps
 from nextfold.table.labels import among, arrow_text, canonical, distinct, mask, spread
 from nextfold.table.names import quoted, where
 from nextfold.table.numbers import currencies, parse_numbers, plain_numbers, shows_decimal_point
@@ -41,11 +43,15 @@ class Spelling:
     """How one source writes its values.
 
     A choice is made by the user's option, else by the column itself, else by what the other
-    columns have ``shown``, else by what is ``usual`` for such a source; else it is refused.
+    columns have ``shown``, else by what was ``usual`` in training; else it is refused. While
+    ``waiting``, other columns may still show something, so the later steps are not taken.
+    ``decimal_points`` says that in such a source a point is never a thousands mark by itself.
     """
 
     options: ReadSettings
     usual: Mapping[str, Any] = field(default_factory=dict)
+    decimal_points: bool = True
+    waiting: bool = False
     shown: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     used: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
@@ -65,6 +71,8 @@ class Spelling:
             values = column.to_numpy() if plain else _without_mask(column)
         elif column.dtype.kind == "m":
             values = column.astype("timedelta64[us]").dt.total_seconds().to_numpy()
+        elif column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype):
+            values = self._object_numbers(column)
         elif (quick := self.plain_numbers(column)) is not None:
             return quick
         else:
@@ -95,6 +103,15 @@ class Spelling:
             if (coded := values == code).any():
                 values = np.where(coded, np.nan, values)
         return values
+
+    def _object_numbers(self, column: pd.Series) -> np.ndarray:
+        """Number objects are taken as they are: only text has a decimal mark."""
+        codes, values = pd.factorize(column)
+        exact = [float(v) if isinstance(v, Real | Decimal) else np.nan for v in values]
+        numbers = spread(np.array(exact, dtype=float), codes, np.nan)
+        if not (is_text := np.isnan(numbers) & (codes >= 0)).any():
+            return numbers
+        return np.where(is_text, self._spelled_numbers(column.where(is_text)), numbers)
 
     def _spelled_numbers(self, column: pd.Series) -> np.ndarray:
         codes, text = distinct(column)
@@ -129,22 +146,14 @@ class Spelling:
         dates = pd.Series(spread(values, codes, NO_DATE), column.index, name=column.name)
         return dates if zone is None else dates.dt.tz_localize("UTC").dt.tz_convert(zone)
 
-    def patterned(self, text: pa.Array) -> pd.DatetimeIndex:
-        """The text read by ``date_format``, NaT where it does not fit."""
-        pattern = self.options.date_format or ""
-        try:
-            zoned = "%z" in pattern.lower()
-            return pd.to_datetime(text.to_pylist(), format=pattern, errors="coerce", utc=zoned)
-        except ValueError as error:
-            raise InputError(f'--date-format cannot be "{pattern}": {error}.') from None
-
     def _stamps(
         self, column: pd.Series, codes: np.ndarray, text: pa.Array
     ) -> tuple[np.ndarray, timezone | None]:
         """Each distinct text's time (in UTC when there is a zone), and the zone."""
         known = mask(text.is_valid())
         advice = "or give their spelling with --date-format"
-        if self.options.date_format and (dates := self.patterned(text)).notna().any():
+        pattern = self.options.date_format
+        if pattern and (dates := parse_pattern(text, pattern)).notna().any():
             _refuse_strays(column, codes, text, dates.isna() & known, "dates", advice)
             return dates.tz_localize(None).to_numpy("datetime64[us]"), dates.tz
         try:
@@ -169,8 +178,8 @@ class Spelling:
     def _likely(self, readings: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         if order := self.options.date_order:
             return {order: readings[order]}
-        # Nearly every 25/01/24 is also a valid 2025-01-24. Read in the wrong order, the days
-        # become years, so the year-first reading counts only when it spans less time.
+        # Nearly every 25/01/24 is also a valid 2025-01-24. Read in the wrong order, days become
+        # years, so the year-first reading counts only when it spans less time.
         dmy, ymd = (readings[order][~np.isnat(readings[order])] for order in ("dmy", "ymd"))
         if len(dmy) >= len(ymd) > 0 and np.ptp(ymd) >= np.ptp(dmy):
             kept = ("dmy", "mdy", self.usual.get("date_order"))
@@ -190,12 +199,15 @@ class Spelling:
                 self.shown[option].add(best[0])
                 self.used[option].add(best[0])
             return first
-        settled = self.shown[option] or {self.usual.get(option, "")}
+        examples = text.filter(differ)
+        usual = self.usual.get(option)
+        if option == "decimal" and not usual and self.decimal_points:
+            usual = None if pc.any(pc.match_substring(examples, ",")).as_py() else "."
+        settled = self.shown[option] or ({usual} if usual and not self.waiting else set())
         if len(agreed := settled.intersection(best)) != 1:
-            example = text[int(differ.argmax())].as_py()
             raise AmbiguousError(
-                f'"{column.name}" can be read in two ways: nothing shows what "{example}" means. '
-                + _SETTLED_BY[option]
+                f'"{column.name}" can be read in two ways: nothing shows what "{examples[0]}" '
+                f"means. {_SETTLED_BY[option]}"
             )
         self.used[option] |= agreed
         return readings[agreed.pop()]

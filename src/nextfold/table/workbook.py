@@ -19,6 +19,7 @@ from nextfold.table import limits
 from nextfold.table.layout import HEAD_ROWS, data_frame, find_header, named
 from nextfold.table.names import find, quoted
 
+_DECIMAL_COMMA = re.compile(r"\W*[\d.]+,\d+\W*")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
@@ -108,4 +109,8 @@ def _column(cells: Sequence[Any]) -> pa.ChunkedArray:
             return numbers.cast(pa.int64())
         except pa.ArrowInvalid:
             return numbers
-    return pa.chunked_array([[_text(cell) or None for cell in cells]], pa.large_string())
+    if any(isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value) for value in values):
+        # Beside the text 2,5 the number 1.234 must not pass for a thousand and more.
+        values = [f"{v:.16e}" if isinstance(v, float) and v % 1 else v for v in values]
+    text = [None if value is None else _text(value) for value in values]
+    return pa.chunked_array([text], pa.large_string())

@@ -1,0 +1,150 @@
+"""``nextfold init``: show a table's columns, and write an experiment file to start from."""
+
+import json as jsonlib
+import os
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nextfold.cli.dispatch import Json
+from nextfold.cli.flags import flags_for, given
+from nextfold.cli.output import Result
+from nextfold.errors import InputError
+from nextfold.settings.parse import parse_settings, refuse
+from nextfold.settings.table import ReadSettings, TableSettings
+
+if TYPE_CHECKING:
+    from nextfold.table.survey import Survey
+
+InitFlags = flags_for(["target", "group", "time", *ReadSettings.model_fields])
+
+
+def init(
+    data: Path,
+    /,
+    *,
+    output: Path = Path("experiment.toml"),
+    flags: InitFlags = None,  # type: ignore[valid-type]
+    json: Json = False,
+) -> Result:
+    """Show a table's columns, suggest its group and time, and write an experiment file.
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, xlsx or Parquet file.
+    output
+        The new TOML file. An existing file is never overwritten.
+    """
+    from nextfold.table.reading import describe_reading
+    from nextfold.table.roles import match_columns, wanted_names
+    from nextfold.table.survey import survey
+
+    options = given(flags)
+    settings = parse_settings({"target": "", **options}, TableSettings)
+    found = survey(data, settings, [name for name in wanted_names(settings) if name])
+    names = [column.name for column in found.columns]
+    if not settings.target:
+        taken = {*settings.group, *settings.time, *found.groups[:1], *sum(found.times, ())}
+        last = next((name for name in reversed(names) if name not in taken), names[-1])
+        settings = settings.model_copy(update={"target": last})
+    settings, mistakes = match_columns(settings, names)
+    refuse(mistakes)
+    relative = Path(os.path.relpath(data, output.parent)).as_posix()
+    _write_new(output, _experiment(relative, found, settings, guessed="target" not in options))
+    guess = "" if "target" in options else " The target is only a guess."
+    lines = [
+        *describe_reading(found.reading),
+        "",
+        *_column_table(found),
+        "",
+        f"Could be the time:  {', '.join(map(' + '.join, found.times[:5])) or 'no column'}",
+        f"Could be the group: {', '.join(found.groups[:5]) or 'no column'}",
+        *(f"To settle before a run: {mistake}" for mistake in found.mistakes),
+        "",
+        f'Wrote {output}, to predict "{settings.target}".{guess} Check the file, then run:',
+        f"  nextfold run {shlex.quote(str(output))}",
+    ]
+    return Result("\n".join(lines), {"experiment": str(output), **asdict(found)})
+
+
+def _write_new(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError as error:
+        raise InputError(f'"{error.filename}" exists already. Choose another --output.') from None
+    except OSError as error:
+        raise InputError(f'Cannot write "{path}": {error.strerror}. See --output.') from None
+
+
+def _column_table(found: "Survey") -> list[str]:
+    width = max(6, *(len(column.name) for column in found.columns))
+    row = f"{{:<{width}}}  {{:<8}}  {{:>9}}  {{:>9}}  {{:.50}}".format
+    return [row("column", "kind", "distinct", "missing", "first values")] + [
+        row(c.name, c.kind, f"{c.distinct:,}", f"{c.missing:,}", " | ".join(c.examples))
+        for c in found.columns
+    ]
+
+
+def _experiment(data: str, found: "Survey", settings: TableSettings, guessed: bool) -> str:
+    """The TOML text. Of the suggestions, the best time is switched on, or else the best group."""
+    used = {settings.target, *settings.group, *settings.time}
+    times = [settings.time] if settings.time else [t for t in found.times if used.isdisjoint(t)]
+    groups = [settings.group] if settings.group else [(g,) for g in found.groups if g not in used]
+    time_on = bool(settings.time or (times and not settings.group))
+    group_on = bool(settings.group or (groups and not time_on))
+    counters = [name for name in found.counters if name not in used]
+    reading = settings.model_dump(include=set(ReadSettings.model_fields), exclude_defaults=True)
+    lines = [
+        "# Paths are relative to this file. Flags of `nextfold run` override these keys.",
+        _key("data", data),
+        "",
+        "# The column to predict." + (" This is a guess: check it." if guessed else ""),
+        _key("target", settings.target),
+        "",
+        "# What will be new when you use the model?",
+        "# A later period: name the time column.",
+        *_choices("time", times, time_on, "date"),
+        "# A machine, customer or site never seen before: name its id column.",
+        *_choices("group", groups, group_on, "customer_id"),
+        '# With both, say which: "time" (later rows of known groups), "group" (new groups),',
+        '# "group-time" (new groups in a later period), "hybrid" or "time-per-group".',
+        _key("split", "time", on=time_on and group_on),
+        "",
+        "# No inputs: row numbers, and whatever is not yet known when you predict.",
+        _key("drop", counters, on=bool(counters)),
+        "# Columns whose numbers are codes.",
+        _key("categorical", [], on=False),
+        "",
+        "# How the file is read.",
+        *(f"# To settle: {_toml(mistake)[1:-1]}" for mistake in found.mistakes),
+        *(_key(option, value) for option, value in reading.items()),
+        *(
+            _key(option, example, on=False)
+            for option, example in (("missing", ["-999"]), ("decimal", ","), ("date_order", "dmy"))
+            if option not in reading
+        ),
+        "",
+        "# Seconds of wall time for the whole run.",
+        _key("budget", 60),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _choices(option: str, candidates: list[Any], on: bool, example: str) -> list[str]:
+    return [
+        _key(option, names[0] if len(names) == 1 else names, on=on and not place)
+        for place, names in enumerate(candidates[:3] or [(example,)])
+    ]
+
+
+def _key(option: str, value: Any, on: bool = True) -> str:
+    return f"{'' if on else '# '}{option} = {_toml(value)}"
+
+
+def _toml(value: Any) -> str:
+    """JSON's strings, numbers and lists are TOML's too, but for the delete character."""
+    return jsonlib.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,105 @@
+"""A first look at a table: its columns, and those that could be its group or its time."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nextfold.errors import InputError
+from nextfold.settings.table import ReadSettings
+from nextfold.table.kinds import guess_kind, kind_of, type_columns
+from nextfold.table.labels import distinct
+from nextfold.table.reading import reading_record
+from nextfold.table.sources import read_source, refuse_repeated_names
+
+_ID_WORDS = re.compile(
+    r"(\b|_)(id|code|key|customer|user|client|patient|subject|machine|device|sensor|unit|site|"
+    r"store|shop|station|account|batch|group|cluster|school|city)(id|code)?(\b|_)|[a-z](?-i:I[dD])$",
+    re.IGNORECASE,
+)
+_COUNTED_TIME = re.compile(r"year|time(stamp)?|date|period|step|cycle|wave", re.IGNORECASE)
+_CLOCK_WORDS = re.compile(r"time|hour|hr|time.of.day", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ColumnFacts:
+    """What a column holds. ``examples`` are its first values, as they are written."""
+
+    name: str
+    kind: str
+    distinct: int
+    missing: int
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The candidates come best first. ``mistakes`` are what a run would refuse."""
+
+    columns: tuple[ColumnFacts, ...]
+    groups: tuple[str, ...]
+    times: tuple[tuple[str, ...], ...]
+    counters: tuple[str, ...]
+    reading: dict[str, Any]
+    mistakes: tuple[str, ...]
+
+
+def survey(data: Any, options: ReadSettings, wanted: Collection[str] = ()) -> Survey:
+    """Read a table and describe it, also when some columns cannot be read yet."""
+    source = read_source(data, options, wanted)
+    raw = source.frame
+    refuse_repeated_names(source, set(raw.columns))
+    if raw.empty:
+        raise InputError(f"{source.name} has no rows below its column names.")
+    typed, mistakes = type_columns(
+        raw, dict.fromkeys(raw.columns, "any"), source.spelling, written=source.written
+    )
+    columns, groups, counters = [], [], []
+    for name, values in typed.items():
+        codes, text = distinct(raw[name])
+        failed = isinstance(values.dtype, pd.StringDtype)
+        kind = guess_kind(values, source.spelling, source.written) if failed else kind_of(values)
+        examples = tuple(text[:3].to_pylist())
+        column = ColumnFacts(name, kind, len(text), int(values.isna().sum()), examples)
+        columns.append(column)
+        whole = values.dtype.kind in "iu"
+        if whole and len(values) > 10 and (np.diff(values) > 0).all() and not _is_time(column):
+            counters.append(name)
+        # Among ids, NA is a value: only blanks count against a group.
+        repeats = 3 <= column.distinct <= len(values) / 2 and (codes >= 0).all()
+        by_name = _ID_WORDS.search(name) and (whole or kind == "category")
+        if repeats and (by_name or (kind == "category" and column.distinct >= 10)):
+            groups.append((not by_name, -column.distinct, name))
+    times = _times(columns)
+    return Survey(
+        columns=tuple(columns),
+        groups=tuple(name for *_, name in sorted(groups) if not any(name in t for t in times)),
+        times=times,
+        counters=tuple(counters),
+        reading=reading_record(source, typed, None),
+        mistakes=tuple(mistakes),
+    )
+
+
+def _is_time(column: ColumnFacts) -> bool:
+    counted = column.kind == "number" and _COUNTED_TIME.fullmatch(column.name)
+    return bool(column.kind == "datetime" or counted) and column.distinct > 2 and not column.missing
+
+
+def _times(columns: list[ColumnFacts]) -> tuple[tuple[str, ...], ...]:
+    """Dates before numbers, and a date together with its time of day before the date alone."""
+    found = sorted(filter(_is_time, columns), key=lambda column: column.kind != "datetime")
+    clocks = [
+        column.name
+        for column in columns
+        if _CLOCK_WORDS.fullmatch(column.name)
+        and not column.missing
+        and all(re.match(r"([01]?\d|2[0-4])($|[:.]\d\d\b)", text) for text in column.examples)
+    ]
+    paired = (
+        [(found[0].name, clocks[0])] if clocks and found and found[0].kind == "datetime" else []
+    )
+    return (*paired, *((column.name,) for column in found))
