@@ -1,8 +1,8 @@
 """Set up a virtual environment on first use, then run the tests, the linters or a script in it.
 
-    python go.py recipes/grouped.py
-    python go.py test
-    python go.py lint
+python go.py recipes/grouped.py
+python go.py test
+python go.py lint
 """
 
 import hashlib

@@ -15,7 +15,6 @@ import pandas as pd
 
 import nextfold as nf
 
-
 RULES = ("time", "time-per-group", "hybrid", "group-time")
 
 

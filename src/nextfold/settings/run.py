@@ -42,6 +42,8 @@ class Settings(PlanSettings):
     """Also save an unscored model, trained on development and test rows together."""
     test: bool = True
     """Score the test set now. Without it, "nextfold test RUN" scores it later, once."""
+    save_data: str | None = Field(None, pattern=r"^[\w -]+\.(csv|parquet)$")
+    """File name for a copy of a data frame in the run folder, so that it re-checks alone."""
     jobs: int | None = Field(None, ge=1)
     """Threads. Default: all cores."""
     output: Path | None = None

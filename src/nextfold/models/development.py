@@ -1,0 +1,138 @@
+"""The development rows and their folds, cut down to what the budget can train on."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from nextfold.models.rows import Context, Rows, sample
+from nextfold.models.training import Trainer
+from nextfold.scoring import Metric, validation_score
+
+Cut = tuple[np.ndarray, np.ndarray]
+T, R = TypeVar("T"), TypeVar("R")
+
+_CELLS_A_SECOND = 60_000  # of budget and thread, summed over the folds of one candidate
+_MOST_PILOTS = 24
+
+
+@dataclass(frozen=True)
+class Caps:
+    """The most rows that a fold trains on and validates on, and that a refit trains on."""
+
+    train: int
+    validation: int
+    refit: int
+
+    @classmethod
+    def affordable(cls, budget: float, jobs: int, context: Context, folds: int) -> "Caps":
+        width = (len(context.columns) + 5) * max(1, len(context.target.classes) // 2)
+        rows = int(budget * jobs * _CELLS_A_SECOND * 2 / width)
+        train = max(rows // folds, 5_000)
+        return cls(train, max(train // 3, 10_000), max(rows, 50_000))
+
+
+@dataclass(frozen=True)
+class Development:
+    """Everything that the search may read. ``cv`` holds positions among ``rows``."""
+
+    context: Context
+    rows: Rows
+    cv: Sequence[Cut]
+    metric: Metric
+    pool: Executor
+    _trainers: dict[int, Trainer] = field(default_factory=dict)
+
+    @cached_property
+    def validated(self) -> np.ndarray:
+        """The validation rows of all folds, one fold after another."""
+        return np.concatenate([validation for _, validation in self.cv])
+
+    @cached_property
+    def fold(self) -> np.ndarray:
+        """The fold of each entry of ``validated``."""
+        return np.repeat(np.arange(len(self.cv)), [len(rows) for _, rows in self.cv])
+
+    @cached_property
+    def overlapping(self) -> bool:
+        return bool(np.bincount(self.validated).max() > 1)
+
+    @cached_property
+    def pilots(self) -> list[int]:
+        """The folds that choose the number of stages: all of a few, or an even pick of many."""
+        enough = int(np.ceil(2_000 * len(self.cv) / len(self.validated)))
+        count = min(len(self.cv), max(10, min(enough, _MOST_PILOTS)))
+        return sorted({int(k) for k in np.linspace(len(self.cv) - 1, 0, count).round()})
+
+    @cached_property
+    def guide(self) -> Metric:
+        """What stages and blends follow. Scores of predicted classes move only in jumps."""
+        return Metric("logloss", False) if self.metric.reads == "decisions" else self.metric
+
+    def trainer(self, fold: int) -> Trainer:
+        if fold in self._trainers:
+            return self._trainers[fold]
+        train, validation = self.cv[fold]
+        trainer = Trainer(self.context, self.rows.take(train), self.rows.inputs.take(validation))
+        if fold in self.pilots:
+            self._trainers[fold] = trainer
+        return trainer
+
+    def truth(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        weights = self.rows.weights
+        return self.rows.actual[rows], None if weights is None else weights[rows]
+
+    def loss(self, rows: np.ndarray) -> Callable[[np.ndarray], float]:
+        """The guide's loss of predictions for ``rows``; infinite where it is undefined."""
+        actual, weights = self.truth(rows)
+
+        def of(predicted: np.ndarray) -> float:
+            loss = self.guide.loss(actual, predicted, weights)
+            return loss if np.isfinite(loss) else np.inf
+
+        return of
+
+    def score(self, predicted: np.ndarray) -> float:
+        """The leaderboard's score of predictions for ``validated``."""
+        actual, weights = self.truth(self.validated)
+        return validation_score(
+            self.metric, actual, predicted, weights, self.fold, self.overlapping
+        )
+
+    def fold_scores(self, predicted: np.ndarray) -> np.ndarray:
+        actual, weights = self.truth(self.validated)
+        return self.metric.within(self.fold, actual, predicted, weights)
+
+    def signed(self, score: float) -> float:
+        """A score as a loss, for ranking. An undefined one comes last."""
+        return np.inf if np.isnan(score) else -score if self.metric.greater_is_better else score
+
+    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Spread ``work`` over the threads, last item first: later time folds are the larger."""
+        return list(self.pool.map(work, list(items)[::-1]))[::-1]
+
+
+def capped(cv: Sequence[Cut], caps: Caps, seed: int) -> list[Cut]:
+    return [
+        (sample(train, caps.train, seed + k), sample(validation, caps.validation, seed + k))
+        for k, (train, validation) in enumerate(cv)
+    ]
+
+
+def distances_ahead(
+    times: np.ndarray, groups: np.ndarray, cuts: Iterable[Cut], seed: int
+) -> np.ndarray:
+    """A sample of how long after the end of training the scored rows lie."""
+    distances = []
+    for train, scored in cuts:
+        scored = np.random.default_rng(seed).choice(scored, 500)
+        ends = np.full(groups.max() + 1, times[train].max())
+        if times[scored].min() <= ends[0]:  # each group has a cut of its own
+            ends[:] = -np.inf
+            np.maximum.at(ends, groups[train], times[train])
+        distances.append(times[scored] - ends[groups[scored]])
+    ahead = np.concatenate(distances)
+    return ahead[np.isfinite(ahead) & (ahead > 0)]

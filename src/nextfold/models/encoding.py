@@ -1,0 +1,212 @@
+"""Features as each kind of learner needs them. Everything here is learned from training rows."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from nextfold.models.features import YEAR, Features
+
+# native: categories as codes, gaps kept. ordered: categories as mean targets, gaps filled.
+# linear: standardised and one-hot. smooth: also without skew or trend. additive: also bends.
+Style = Literal["native", "ordered", "linear", "smooth", "additive"]
+
+_STATISTICS_ROWS = 5_000
+_MOST_DUMMIES = 100
+_HARMONICS = {"day": 4, "week": 3, "year": 3}
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A value for each code of one category column. The last is for a missing or unseen one."""
+
+    column: int
+    values: np.ndarray
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        codes = np.fmin(features[:, self.column], len(self.values) - 1)
+        return self.values[codes.astype(np.intp)]
+
+
+@dataclass(frozen=True)
+class TreeEncoder:
+    """Numbers are centred first, so that large ones keep their differences in float32."""
+
+    numbers: np.ndarray
+    centres: np.ndarray
+    fills: np.ndarray | None
+    levels: tuple[Levels, ...]
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        encoded = np.empty((len(features), len(self.numbers) + len(self.levels)), np.float32)
+        numbers = (features[:, self.numbers] - self.centres).clip(-1e30, 1e30)
+        if self.fills is not None:
+            numbers = np.where(np.isnan(numbers), self.fills, numbers)
+        encoded[:, : len(self.numbers)] = numbers
+        for i, levels in enumerate(self.levels, start=len(self.numbers)):
+            encoded[:, i] = levels(features)
+        return encoded
+
+    def names(self, features: Features) -> list[str]:
+        return [features.names[i] for i in [*self.numbers, *(x.column for x in self.levels)]]
+
+
+@dataclass(frozen=True)
+class DenseEncoder:
+    """Standardised numbers, then their bends, gap flags, waves and one-hot categories."""
+
+    numbers: np.ndarray
+    skewed: np.ndarray
+    shifts: np.ndarray
+    centres: np.ndarray
+    spreads: np.ndarray
+    limits: np.ndarray
+    bent: np.ndarray
+    knots: np.ndarray
+    gapped: np.ndarray
+    waves: np.ndarray
+    frequencies: np.ndarray
+    levels: tuple[Levels, ...]
+    dummies: int
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        numbers = features[:, self.numbers]
+        if len(self.skewed):
+            numbers[:, self.skewed] = np.log(np.maximum(numbers[:, self.skewed], 0) + self.shifts)
+        gaps = np.isnan(numbers)
+        numbers = ((numbers - self.centres) / self.spreads).clip(-self.limits, self.limits)
+        numbers[gaps] = 0
+        parts = [numbers]
+        if len(self.bent):
+            parts.append(np.maximum(numbers[:, self.bent] - self.knots, 0))
+        if len(self.gapped):
+            parts.append(gaps[:, self.gapped])
+        if len(self.waves):
+            angles = features[:, self.waves] * (2 * np.pi * self.frequencies)
+            parts += [np.nan_to_num(wave(angles)) / self.frequencies for wave in (np.sin, np.cos)]
+        if self.levels:
+            dummies = np.zeros((len(features), self.dummies + 1))
+            for levels in self.levels:
+                dummies[np.arange(len(features)), levels(features)] = 1
+            parts.append(dummies[:, :-1])
+        return np.hstack(parts) if len(parts) > 1 else numbers
+
+    def names(self, features: Features) -> list[str]:
+        columns = [*self.numbers, *self.numbers[self.bent], *self.numbers[self.gapped]]
+        columns += [*self.waves, *self.waves]
+        columns += [x.column for x in self.levels for _ in range((x.values >= 0).sum())]
+        return [features.names[i] for i in columns]
+
+
+Encoder = TreeEncoder | DenseEncoder
+
+
+def learn_encoder(
+    style: Style, features: Features, rows: np.ndarray, signal: np.ndarray, ignore: tuple[str, ...]
+) -> Encoder:
+    """``signal`` orders the categories. Features of a kind in ``ignore`` are left out."""
+    kinds = np.array([kind if kind not in ignore else "" for kind in features.kinds])
+    categories = np.flatnonzero(kinds == "category")
+    varies = np.fmin.reduce(rows) < np.fmax.reduce(rows)
+    gaps = np.isnan(rows)
+    gapped = gaps.any(axis=0) & ~gaps.all(axis=0)
+    useful = (varies | gapped) & (kinds != "category") & (kinds != "")
+    if style in ("native", "ordered"):
+        numbers = np.flatnonzero(useful)
+        centres = _medians(rows[:, numbers])
+        # Gaps that training saw sort below every value. Others stand for a typical row.
+        below = np.fmin.reduce(rows)[numbers] - centres
+        fills = np.where(gapped[numbers], np.maximum(2 * below - 1, -1e30), 0)
+        levels = tuple(_tree_levels(rows, i, signal, style) for i in categories)
+        return TreeEncoder(numbers, centres, None if style == "native" else fills, levels)
+    return _learn_dense(style, kinds, rows, useful, gapped, features.time)
+
+
+def _medians(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values[:: len(values) // _STATISTICS_ROWS + 1], axis=0)
+    middle = ordered[(~np.isnan(ordered)).sum(axis=0) // 2, np.arange(values.shape[1])]
+    return np.nan_to_num(middle)
+
+
+def _counted(rows: np.ndarray, column: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Codes with gaps last, their counts, and which are common enough to learn from."""
+    gap = np.nan_to_num(np.fmax.reduce(rows[:, column])) + 2
+    codes = np.fmin(rows[:, column], gap).astype(np.intp)
+    counts = np.bincount(codes, minlength=int(gap) + 1)
+    return codes, counts, counts >= (5 if np.count_nonzero(counts) > 20 else 1)
+
+
+def _tree_levels(rows: np.ndarray, column: int, signal: np.ndarray, style: Style) -> Levels:
+    codes, counts, common = _counted(rows, column)
+    if style == "native":
+        return Levels(column, np.where(common, common.cumsum() - 1, np.nan))
+    effects = np.bincount(codes, signal - signal.mean(), len(counts)) / (counts + 10)
+    return Levels(column, effects * common)
+
+
+def _learn_dense(
+    style: Style,
+    kinds: np.ndarray,
+    rows: np.ndarray,
+    useful: np.ndarray,
+    gapped: np.ndarray,
+    time: int | None,
+) -> DenseEncoder:
+    cyclic = np.isin(kinds, list(_HARMONICS))
+    numbers = np.flatnonzero(useful & ~cyclic & ((kinds != "elapsed") | (style != "smooth")))
+    values = rows[:, numbers]
+    curved = (kinds[numbers] == "number") & (style != "linear")
+
+    centres, spreads = _moments(values)
+    skewed, shifts = np.empty(0, np.intp), np.empty(0)
+    if curved.any():
+        skew = np.nanmean(((values - centres) / spreads)[:: len(rows) // 5_000 + 1] ** 3, axis=0)
+        skewed = np.flatnonzero(curved & (skew > 2) & (np.fmin.reduce(values) >= 0))
+        shifts = np.array([np.quantile(x[x > 0], 0.05) for x in values[:, skewed].T])
+        values[:, skewed] = np.log(values[:, skewed] + shifts)
+        centres, spreads = _moments(values)
+
+    bends = []
+    for i in np.flatnonzero(curved & (style == "additive")):
+        column = (values[:: len(rows) // _STATISTICS_ROWS + 1, i] - centres[i]) / spreads[i]
+        knots = np.unique(np.nanquantile(column, [0.1, 0.3, 0.5, 0.7, 0.9], method="lower"))
+        bends += [(i, x) for x in knots if np.fmin.reduce(column) < x < np.fmax.reduce(column)]
+
+    # With less than a year to go by, a season cannot be told from a trend.
+    whole_year = time is None or np.ptp(rows[:, time]) >= YEAR
+    waves = [
+        (i, k + 1)
+        for i in np.flatnonzero(useful & cyclic & ((kinds != "year") | whole_year))
+        for k in range(_HARMONICS[kinds[i]])
+    ]
+
+    levels, dummies = [], 0
+    for i in np.flatnonzero(kinds == "category"):
+        _, counts, common = _counted(rows, i)
+        kept = np.argsort(-counts, kind="stable")[: min(common.sum(), _MOST_DUMMIES)]
+        slots = np.full(len(counts), -1)
+        slots[kept] = dummies + np.arange(len(kept))
+        levels.append(Levels(int(i), slots))
+        dummies += len(kept)
+
+    return DenseEncoder(
+        numbers=numbers,
+        skewed=skewed,
+        shifts=shifts,
+        centres=centres,
+        spreads=spreads,
+        limits=np.where(curved, 5.0, 1e12),
+        bent=np.array([i for i, _ in bends], np.intp),
+        knots=np.array([knot for _, knot in bends]),
+        gapped=np.flatnonzero(gapped[numbers]),
+        waves=np.array([i for i, _ in waves], np.intp),
+        frequencies=np.array([k for _, k in waves]),
+        levels=tuple(levels),
+        dummies=dummies,
+    )
+
+
+def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    known = ~np.isnan(values)
+    centres, spreads = values.mean(axis=0, where=known), values.std(axis=0, where=known)
+    return centres, np.where(spreads > 0, spreads, 1)

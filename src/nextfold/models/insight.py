@@ -1,0 +1,81 @@
+"""Two measurements for the report, both on development rows alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nextfold.models.candidates import Candidate
+from nextfold.models.development import Cut, Development
+from nextfold.models.fitted import FinalModel
+from nextfold.models.rows import Inputs, sample
+from nextfold.models.trials import Allowance, Trial, validate
+
+IMPORTANCE_ROWS = 12_000  # predicted, over all inputs
+
+_QUICK = {"learning_rate": 0.2, "num_leaves": 31, "min_data_in_leaf": 5, "max_bin": 127}
+
+
+def random_split_claim(development: Development, most_rows: int) -> dict[str, float]:
+    """One quick model's score on the plan's folds, and on random cuts of the same sizes."""
+    seed = development.context.seed
+    sides = [development.cv[k] for k in development.pilots]
+    planned = [(sample(a, most_rows, seed), sample(b, most_rows // 2, seed)) for a, b in sides]
+    pool = np.unique(np.concatenate([side for cut in planned for side in cut]))
+    rng = np.random.default_rng(seed)
+    random: list[Cut] = []
+    for train, validation in planned:
+        drawn = rng.permutation(pool)
+        rest = drawn[len(validation) :]
+        random.append((np.sort(rest[: len(train)]), np.sort(drawn[: len(validation)])))
+
+    def score(cv: list[Cut]) -> float:
+        context = replace(development.context, ahead=None)
+        cuts = Development(context, development.rows, cv, development.metric, development.pool)
+        quick = Candidate("quick", "nextfold", "LightGBM", _QUICK, stages=2)
+        predicted = validate(quick, cuts, Allowance()).predicted
+        actual, weights = cuts.truth(cuts.validated)
+        return development.metric(actual, predicted, weights)
+
+    return {"random": score(random), "planned": score(planned)}
+
+
+def importance(
+    members: Sequence[tuple[float, Trial]], development: Development
+) -> list[dict[str, str | float]]:
+    """How much the validation loss rises when one input is shuffled, largest first."""
+    columns, seed = development.context.columns, development.context.seed
+    folds = development.pilots
+    each = max(IMPORTANCE_ROWS // (len(columns) + 1) // len(folds), 20)
+    rows = [sample(development.cv[k][1], each, seed) for k in folds]
+    joined = np.concatenate(rows)
+    donors = np.random.default_rng(seed).permutation(joined)
+    donors_by_fold = np.split(donors, np.cumsum([len(part) for part in rows])[:-1])
+
+    def predict(i: int) -> np.ndarray:
+        model = FinalModel(tuple((w, trial.models[folds[i]].model) for w, trial in members))
+        copies = _shuffled_copies(development, rows[i], donors_by_fold[i])
+        predicted = model(copies, threads=1)
+        return predicted.reshape(len(columns) + 1, len(rows[i]), *predicted.shape[1:])
+
+    actual, weights = development.truth(joined)
+    copies = np.concatenate(development.each(predict, range(len(folds))), axis=1)
+    intact, *losses = (development.metric.loss(actual, copy, weights) for copy in copies)
+    rises = [(loss - intact, column.name) for loss, column in zip(losses, columns, strict=True)]
+    ranked = sorted((rise for rise in rises if np.isfinite(rise[0])), reverse=True)
+    return [{"input": name, "increase": increase} for increase, name in ranked]
+
+
+def _shuffled_copies(development: Development, rows: np.ndarray, donors: np.ndarray) -> Inputs:
+    """``rows`` as they are, then once for each column with that column from ``donors``."""
+    inputs, columns = development.rows.inputs, development.context.columns
+    copies = inputs.take(np.tile(rows, len(columns) + 1))
+    frame = None if copies.frame is None else copies.frame.reset_index(drop=True)
+    for i, column in enumerate(columns):
+        copy = slice((i + 1) * len(rows), (i + 2) * len(rows))
+        copies.matrix[copy, i] = inputs.matrix[donors, i]
+        if frame is not None and inputs.frame is not None and column.name in frame:
+            sources = np.tile(rows, len(columns) + 1)
+            sources[copy] = donors
+            frame[column.name] = inputs.frame[column.name].array.take(sources)
+    return Inputs(copies.matrix, frame)

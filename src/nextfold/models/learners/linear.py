@@ -1,0 +1,77 @@
+"""Linear models, plain or on similarities. A stage loosens the penalty."""
+
+from collections.abc import Generator
+from itertools import count
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from nextfold.models.learners.job import Job, Stage
+from nextfold.models.predictors import Kernel, Layers, Similarity
+from nextfold.models.rows import sample
+
+
+def _layers(model: Any, classify: bool) -> Layers:
+    return Layers(((np.atleast_2d(model.coef_).T.copy(), np.ravel(model.intercept_)),), classify)
+
+
+def engine_linear(job: Job) -> Generator[Stage, None, None]:
+    model = job.unfitted()
+    if job.classes:
+        model.set_params(n_jobs=None)
+    model.fit(job.rows, job.actual, sample_weight=job.weights)
+    yield Stage(_layers(model, bool(job.classes)), estimator=model)
+
+
+def _path(job: Job, rows: np.ndarray, penalty: float) -> Generator[Layers, None, None]:
+    """Ridge or logistic fits, each with a quarter of the penalty of the one before."""
+    if job.classes:
+        model = LogisticRegression(warm_start=True, tol=1e-3, max_iter=60)
+        for stage in count():
+            model.set_params(C=4.0**stage * 8 / penalty)
+            yield _layers(model.fit(rows, job.actual, sample_weight=job.weights), True)
+    weights = np.ones(len(rows)) if job.weights is None else job.weights
+    centres, centre = weights @ rows / weights.sum(), np.average(job.actual, weights=weights)
+    scaled = (rows - centres) * np.sqrt(weights)[:, None]
+    variances, axes = np.linalg.eigh(scaled.T @ scaled)
+    along = axes.T @ (scaled.T @ ((job.actual - centre) * np.sqrt(weights)))
+    for stage in count():
+        slopes = axes @ (along / (np.maximum(variances, 0) + penalty / 4.0**stage))
+        shift = centre - centres @ slopes
+        if job.absolute:
+            shift += np.median(job.actual - rows @ slopes - shift)
+        yield Layers(((slopes[:, None], np.array([shift])),), False)
+
+
+def penalised(job: Job) -> Generator[Stage, None, None]:
+    for layers in _path(job, job.rows, job.params.get("penalty", 256.0)):
+        yield Stage(layers)
+
+
+def kernel(job: Job) -> Generator[Stage, None, None]:
+    """Kernel regression through landmark rows (the Nystroem method)."""
+    scales = _relevance(job) * job.params.get("sharpness", 1.0)
+    most = 200 if job.classes else 800 if len(job.rows) < 2_000 else 400
+    landmarks = job.rows[sample(np.arange(len(job.rows)), most, job.seed)] * scales
+    similarity = Similarity(scales, landmarks)
+    variances, axes = np.linalg.eigh(Similarity(np.ones(1), landmarks)(landmarks))
+    kept = variances > 1e-7 * variances[-1]
+    whiten = axes[:, kept] / np.sqrt(variances[kept])
+    watched = None if job.watched is None else similarity(job.watched)
+    for path in _path(job, similarity(job.rows) @ whiten, 4.0):
+        ((slopes, bias),) = path.layers
+        head = Layers(((whiten @ slopes, bias),), path.classify)
+        yield Stage(Kernel(similarity, head), None if watched is None else head(watched))
+
+
+def _relevance(job: Job) -> np.ndarray:
+    """Inverse lengths: an input that a few trees find useless should not count as distance."""
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+    some = sample(np.arange(len(job.rows)), 3_000, job.seed)
+    forest = ExtraTreesClassifier if job.classes else ExtraTreesRegressor
+    trees = forest(10, max_features=0.5, max_leaf_nodes=64, random_state=job.seed)
+    shares = trees.fit(job.rows[some], job.actual[some]).feature_importances_ + 1e-4
+    spreads = job.rows[some].std(axis=0).clip(0.3)
+    return np.sqrt(shares**0.7 / (shares**0.7).sum()) / spreads
