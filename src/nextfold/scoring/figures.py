@@ -7,7 +7,7 @@ import numpy as np
 
 from nextfold.scoring.baselines import baseline_name
 from nextfold.scoring.calibration import LEVEL, Calibration
-from nextfold.scoring.intervals import Judge
+from nextfold.scoring.intervals import Judge, usable_units
 from nextfold.scoring.metrics import DEFINITIONS, Metric
 from nextfold.scoring.problem import Scored, number
 
@@ -75,8 +75,10 @@ def held_out_figures(
             name: number(metric(actual, values, weights))
             for name, values in all_baselines(scored, metric, target.task).items()
         }
-        if parts := known_and_new(scored):
-            figures["parts"] = {name: judged(scored.take(r), metric) for name, r in parts.items()}
+        for name, rows in known_and_new(scored).items():
+            part = scored.take(rows)
+            part = replace(part, units=usable_units(part.units, new_groups=name == "new_groups"))
+            figures.setdefault("parts", {})[name] = judged(part, metric)
     figures["metrics"] = {
         usual.name: {
             "model": number(usual(actual, predicted, weights)),

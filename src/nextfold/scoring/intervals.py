@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit, logit, stdtrit
 
 from nextfold.scoring.metrics import Metric
-from nextfold.scoring.problem import Scored, number
+from nextfold.scoring.problem import Problem, Scored, number
 
 FEWEST_UNITS = 5
 MOST_TIME_BLOCKS = 10
@@ -26,20 +26,29 @@ def time_blocks(times: np.ndarray, most: int | None = None) -> np.ndarray:
     return codes * min(most, len(stamps)) // len(stamps)
 
 
-def choose_units(
-    groups: np.ndarray | None, times: np.ndarray | None, *, new_groups: bool, forward: bool
-) -> dict[str, np.ndarray]:
-    """Decide what counts as one independent observation. No units means rows."""
-    units = {} if groups is None else {"group": pd.factorize(groups)[0]}
-    if times is not None and (forward or not (new_groups and units)):
-        units["time"] = time_blocks(times)
+def usable_units(units: dict[str, np.ndarray], *, new_groups: bool) -> dict[str, np.ndarray]:
+    """Of groups and time blocks, drop the one that is too few to be treated as a sample."""
     if len(units) == 2:
-        group_count, block_count = (codes.max() + 1 for codes in units.values())
-        if block_count < FEWEST_UNITS:
-            del units["time"]
-        elif group_count < FEWEST_KNOWN_GROUPS and not new_groups:
-            del units["group"]
+        if len(pd.unique(units["time"])) < FEWEST_UNITS:
+            return {"group": units["group"]}
+        if not new_groups and len(pd.unique(units["group"])) < FEWEST_KNOWN_GROUPS:
+            return {"time": units["time"]}
     return units
+
+
+def choose_units(problem: Problem, new_group: np.ndarray | None) -> dict[str, np.ndarray]:
+    """Decide what counts as one independent observation of the test set. No units means rows."""
+    plan, groups, times = problem.plan, problem.table.groups, problem.table.times
+    units = {} if groups is None else {"group": pd.factorize(groups.codes[plan.test])[0]}
+    only_new = groups is not None and not plan.known_groups
+    if times is not None and (plan.forward or not only_new):
+        values = times.values[plan.test]
+        units["time"] = time_blocks(values)
+        if plan.rule == "hybrid" and new_group is not None and not new_group.all():
+            # Most rows lie in the short period after the cut, so it gets blocks of its own.
+            late = values >= values[~new_group].min()
+            units["time"][late] = MOST_TIME_BLOCKS + time_blocks(values[late])
+    return usable_units(units, new_groups=only_new or plan.rule == "hybrid")
 
 
 @dataclass(frozen=True)

@@ -83,14 +83,8 @@ def score_test(
     """Score the test rows. Returns the section and the content of ``test_predictions.csv``."""
     table, plan, target = problem.table, problem.plan, problem.target
     metric, rows = with_threshold(problem.metric, calibration), plan.test
-    units = choose_units(
-        None if table.groups is None else table.groups.codes[rows],
-        None if table.times is None else table.times.values[rows],
-        new_groups=plan.new_groups,
-        forward=plan.forward,
-    )
-    history = History.of(problem, plan.usable)
-    scored = replace(_scored(history, plan.development, rows, predicted, metric), units=units)
+    scored = _scored(History.of(problem, plan.usable), plan.development, rows, predicted, metric)
+    scored = replace(scored, units=choose_units(problem, scored.new_group))
     strongest = validation_section["strongest_baseline"]
     section = held_out_figures(scored, metric, target, calibration, strongest)
     section["baseline_name"] = baseline_name(target.task)

@@ -1,0 +1,74 @@
+"""Figures and names as a reader would say them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from nextfold.scoring.intervals import UNIT_NAMES
+from nextfold.scoring.metrics import DEFINITIONS
+from nextfold.table.names import counted
+
+BASELINES = {
+    "median": "the median",
+    "class_frequencies": "the class frequencies",
+    "last_value": "the last known value",
+    "same_season_day": "the same time of day",
+    "same_season_week": "the same time of week",
+    "same_season_year": "the same time of year",
+    "group_median": "the group's own median",
+    "group_rate": "the group's own class rate",
+}
+PARTS = {"known_groups": "Known groups", "new_groups": "New groups"}
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    """Write a number to ``digits`` significant digits, but never round away whole units."""
+    if value is None:
+        return "undefined"
+    if value == 0 or not 1e-5 <= abs(value) < 1e12:
+        return f"{value + 0.0:.{digits}g}"
+    magnitude = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
+    return f"{value:,.{max(digits - 1 - magnitude, 0)}f}"
+
+
+def span(ends: Sequence[float] | None) -> str:
+    """Write an interval with enough digits to tell its ends apart."""
+    if ends is None:
+        return "none"
+    digits = next((d for d in range(3, 8) if figure(ends[0], d) != figure(ends[1], d)), 3)
+    return f"{figure(ends[0], digits)} to {figure(ends[1], digits)}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f'"{name}"' for name in names[:most]) + more
+
+
+def metric_title(name: str) -> str:
+    return DEFINITIONS[name].title if name in DEFINITIONS else name
+
+
+def units(counts: Mapping[str, int]) -> str:
+    return " and ".join(counted(count, UNIT_NAMES[name]) for name, count in counts.items())
+
+
+def distance(ahead: Mapping[str, Any]) -> str:
+    """Write how far ahead rows lie, as in "8 to 67 days" or "30 minutes to 12.5 days"."""
+
+    def spoken(amount: float) -> tuple[str, str]:
+        unit = f'"{ahead["unit"]}" step'
+        if ahead["unit"] == "days":
+            scales = {"day": 1, "hour": 24, "minute": 1440, "second": 86_400}
+            unit = next((u for u, scale in scales.items() if amount * scale > 0.999), "second")
+            amount *= scales[unit]
+        return f"{round(amount, 1 if amount >= 1 else 6):,.10g}", unit
+
+    (low, low_unit), (high, unit) = spoken(ahead["min"]), spoken(ahead["max"])
+    end = f"{high} {unit}{'s' * (high != '1')}"
+    if low_unit != unit:
+        return f"{low} {low_unit}{'s' * (low != '1')} to {end}"
+    return end if low == high else f"{low} to {end}"
