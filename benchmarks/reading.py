@@ -67,9 +67,7 @@ def measure(reader, path):
 
 
 def main():
-    print(
-        "| rows | file | read_csv | nextfold | wall ratio | CPU ratio | read_csv peak | nextfold peak |"
-    )
+    print("| rows | file | read_csv | nextfold | wall ratio | CPU ratio | its peak | our peak |")
     print("|---|---|---|---|---|---|---|---|")
     ours = []
     with tempfile.TemporaryDirectory() as folder:

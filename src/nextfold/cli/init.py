@@ -17,7 +17,9 @@ from nextfold.settings.table import ReadSettings, TableSettings
 if TYPE_CHECKING:
     from nextfold.table.survey import Survey
 
-InitFlags = flags_for(["target", "group", "time", *ReadSettings.model_fields])
+    InitFlags = Any
+else:
+    InitFlags = flags_for(["target", "group", "time", *ReadSettings.model_fields])
 
 
 def init(
@@ -25,7 +27,7 @@ def init(
     /,
     *,
     output: Path = Path("experiment.toml"),
-    flags: InitFlags = None,  # type: ignore[valid-type]
+    flags: InitFlags = None,
     json: Json = False,
 ) -> Result:
     """Show a table's columns, suggest its group and time, and write an experiment file.

@@ -1,10 +1,10 @@
-"""CSV and TSV files, plain or compressed -> columns of text."""
+"""CSV and TSV files, plain or compressed -> columns of text or plain numbers."""
 
-import codecs
 import csv
 import io
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -13,100 +13,93 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import webencodings
 
 from nextfold.errors import InputError
 from nextfold.settings.table import ReadSettings
 from nextfold.table import limits
 from nextfold.table.layout import HEAD_ROWS, data_frame, find_header, named, reach
 from nextfold.table.names import counted
+from nextfold.table.numbers import has_padded_digits, plain_numbers, shows_decimal_point
+from nextfold.table.text import count_lines, decode, lines_of, measure
 
 # On a tie the earlier wins: commas also occur in names and numbers, tabs hardly ever.
 _SEPARATORS = "\t;|,"
 
 
 def read_delimited(
-    path: Path, options: ReadSettings, wanted: Collection[str]
+    path: Path, options: ReadSettings, wanted: Collection[str], numeric: Callable[[str], bool]
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The file's cells as text, and the record of its layout."""
-    source = f'"{path}"'
-    line_count = _measure(path, source)
-    content, encoding = _decode(path, options.encoding or "utf-8")
-    head = list(islice(_lines(content), HEAD_ROWS + (options.header_row or 0)))
+    """The file's cells, and the record of its layout.
+
+    Cells are text, but a ``numeric`` column may come as numbers if that loses nothing.
+    """
+    source, given = f'"{path}"', options.encoding or "utf-8"
+    line_count = measure(path, source)
+    head_lines = HEAD_ROWS + (options.header_row or 0)
+    start, encoding = decode(path, given, head_lines)
+    head = list(islice(lines_of(start), head_lines))
     separator = options.separator or _find_separator(head, wanted)
     rows, ends = _split(head, separator)
     if not any(map(reach, rows)):
         raise InputError(f"{source} is empty. It needs a line of column names, then the rows.")
     if options.header_row and options.header_row > ends[-1]:
         raise InputError(f"--header-row is past the end of {source}, at line {ends[-1]}.")
-    at = int(np.searchsorted(ends, options.header_row)) if options.header_row else None
-    at = find_header(rows, wanted) if at is None else at
-    header = rows[at]
-    limits.check_shape(source, line_count - ends[at], len(header))
-    body = memoryview(content)[len("".join(head[: ends[at]]).encode()) :]
-    first_line = ends[at] + 1
-    line_count = content.count(b"\n") or content.count(b"\r")
-    line_count += not content.endswith((b"\n", b"\r"))
-    lines = np.arange(first_line, line_count + 1)
-    spaced_quotes = any(f'{separator} "' in line for line in head)
-    columns = None if spaced_quotes else _parse(body, separator, len(header))
-    if columns is None or len(columns[0]) != len(lines):
-        tidy, lines = _tidy(source, body, separator, header, first_line, options.footer_rows or 0)
-        columns = _parse(tidy, separator, len(header), multiline=True)
-        if columns is None:
-            raise InputError(f"{source} has a row of over {limits.MAX_LINE_BYTES:,} bytes.")
-    frame, record = data_frame(source, header, columns, lines, options)
-    return frame, {
+    at = bisect_left(ends, options.header_row) if options.header_row else find_header(rows, wanted)
+    header, skipped = rows[at], ends[at]
+    limits.check_shape(source, line_count - skipped, len(header))
+    record = {
         "format": "csv",
         "encoding": encoding,
-        "byte_order_mark": encoding != (options.encoding or "utf-8"),
+        "byte_order_mark": encoding != given,
         "separator": separator,
         "header_row": ends[at - 1] + 1 if at else 1,
-        **record,
     }
+    lines: range | np.ndarray = range(skipped + 1, line_count + 1)
+    columns = None
+    even = not any(f'{separator} "' in line for line in head)  # Arrow would keep such quotes.
+    if even and encoding == "utf-8":
+        eligible = [options.decimal != "," and numeric(name) for name in header]
+        columns = _read_clean(path, separator, skipped, rows[at + 1 :], eligible)
+    if columns is None or len(columns[0]) != len(lines):
+        content = decode(path, given)[0]
+        body = memoryview(content)[len("".join(head[:skipped]).encode()) :]
+        lines = range(skipped + 1, count_lines([content]) + 1)
+        columns = _parse(pa.py_buffer(body), separator, len(header)) if even else None
+    if columns is None or len(columns[0]) != len(lines):
+        tidy, lines = _tidy(source, body, separator, header, skipped + 1, options.footer_rows or 0)
+        columns = _parse(pa.py_buffer(tidy), separator, len(header), multiline=True)
+    if columns is None:
+        raise InputError(f"{source} has a row of over {limits.MAX_LINE_BYTES:,} bytes.")
+    if any(pa.types.is_floating(column.type) for column in columns):
+        record["decimal"] = "."
+    frame, layout = data_frame(source, header, columns, lines, options)
+    return frame, record | layout
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
-    with pa.input_stream(path, compression="detect") as stream:
-        while block := stream.read(limits.MAX_LINE_BYTES):
-            yield block
-
-
-def _measure(path: Path, source: str) -> int:
-    """Count the lines, and refuse a file past the limits without holding it in memory."""
-    limits.check_limit(source, path.stat().st_size, limits.MAX_BYTES, "bytes")
-    size = lines = 0
-    for block in _blocks(path):
-        ends = int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10)) or block.count(b"\r")
-        if not ends and len(block) == limits.MAX_LINE_BYTES:
-            limits.check_limit(source, len(block) + 1, limits.MAX_LINE_BYTES, "bytes in a line")
-        size, lines = size + len(block), lines + ends
-        limits.check_limit(source, size, limits.MAX_BYTES, "unpacked bytes")
-        limits.check_limit(source, lines - 1, limits.MAX_ROWS, "rows")
-    return lines
-
-
-def _decode(path: Path, encoding: str) -> tuple[bytearray, str]:
-    """The content as UTF-8, and the encoding it had. A byte-order mark overrides ``encoding``."""
-    advice = (
-        "Give its encoding: --encoding cp1252 is usual for files from Windows, and "
-        "--encoding utf-16-le for UTF-16 with no byte-order mark."
-    )
-    content = bytearray()
-    try:
-        given = webencodings.Encoding(encoding, codecs.lookup(encoding))
-        pieces, used = webencodings.iter_decode(_blocks(path), given, errors="strict")
-        for piece in pieces:
-            content += piece.encode()
-    except UnicodeError:
-        raise InputError(f'"{path}" is not {encoding} text. {advice}') from None
-    if b"\0" in content:
-        raise InputError(f'"{path}" has zero bytes, so it is not {encoding} text. {advice}')
-    return content, used.name if content else encoding
-
-
-def _lines(content: bytearray | memoryview) -> Iterator[str]:
-    return io.TextIOWrapper(pa.BufferReader(pa.py_buffer(content)), encoding="utf-8", newline="")
+def _read_clean(
+    path: Path, separator: str, skipped: int, head: list[list[str]], eligible: list[bool]
+) -> list[pa.ChunkedArray] | None:
+    """The fast path: Arrow reads the file itself, and the columns that start as plain numbers."""
+    if not head or any(len(row) != len(eligible) for row in head if row):
+        return None
+    head = [row for row in head if row]
+    integers, floats = [], []
+    for place in np.flatnonzero(eligible).tolist():
+        text = pa.array([row[place] for row in head if row[place]], pa.string())
+        if not len(text) or (numbers := plain_numbers(text)) is None or has_padded_digits(text):
+            continue
+        if pa.types.is_integer(numbers.type):
+            integers.append(place)
+        elif shows_decimal_point(text):
+            floats.append(place)
+    columns = _parse(path, separator, len(eligible), skipped, numbers={*integers, *floats})
+    if columns is None or any(pa.types.is_binary(column.type) for column in columns):
+        return None
+    # Far below some integers, 1.234 may be a thousand and more.
+    has_points = separator == "," and not any("," in cell for row in head for cell in row)
+    if not has_points and any(pa.types.is_floating(columns[place].type) for place in integers):
+        return _parse(path, separator, len(eligible), skipped)
+    return [c.cast(pa.large_string()) if pa.types.is_string(c.type) else c for c in columns]
 
 
 def _split(head: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -141,26 +134,37 @@ def _find_separator(head: list[str], wanted: Collection[str]) -> str:
 
 
 def _parse(
-    body: memoryview | bytes, separator: str, width: int, multiline: bool = False
+    content: Path | pa.Buffer,
+    separator: str,
+    width: int,
+    skipped: int = 0,
+    *,
+    numbers: Collection[int] = (),
+    multiline: bool = False,
 ) -> list[pa.ChunkedArray] | None:
     """The columns, or None when the rows are not all of that width."""
-    names = [str(at) for at in range(width)]
-    if not len(body):
+    names = [str(place) for place in range(width)]
+    if isinstance(content, pa.Buffer) and not content.size:
         return [pa.chunked_array([], pa.large_string()) for _ in names]
+    text = {name: pa.large_string() for name in names if int(name) not in numbers}
     try:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(body)),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=2 * limits.MAX_LINE_BYTES),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=multiline, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        ).columns
+        with pa.input_stream(content) as stream:
+            return pyarrow.csv.read_csv(
+                stream,
+                pyarrow.csv.ReadOptions(
+                    column_names=names, skip_rows=skipped, block_size=2 * limits.MAX_LINE_BYTES
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator, newlines_in_values=multiline, ignore_empty_lines=False
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=text,
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    true_values=[],
+                    false_values=[],
+                ),
+            ).columns
     except pa.ArrowInvalid:
         return None
 
@@ -169,7 +173,7 @@ def _tidy(
     source: str, body: memoryview, separator: str, header: list[str], first_line: int, footer: int
 ) -> tuple[bytes, np.ndarray]:
     """The slow path, for uneven rows and cells of several lines: even rows, and their lines."""
-    reader = csv.reader(_lines(body), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines_of(body), delimiter=separator, skipinitialspace=True, strict=True)
     tidy = io.StringIO()
     writer = csv.writer(tidy, delimiter=separator)
     width, needed = len(header), reach(header)

@@ -1,16 +1,18 @@
 """Deciding what each column holds, and giving it the type for that."""
 
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextfold.errors import InputError
 from nextfold.table.dates import COUNTED_FORMATS, parse_clocks, parse_pattern, parse_stamps
 from nextfold.table.labels import among, arrow_text, as_labels, canonical, distinct, mask
-from nextfold.table.numbers import parse_numbers
+from nextfold.table.numbers import has_padded_digits, parse_numbers
 from nextfold.table.spelling import AmbiguousError, Spelling
 
 Kind = Literal["number", "category", "datetime"]
@@ -19,6 +21,8 @@ Use = Literal[Kind, "any", "id", "time", "clock", "target", "classes"]
 
 _SAMPLE_ROWS = 2000
 _MANY_VALUES = 20
+_THREADED_ROWS = 100_000
+_MOST_THREADS = 8
 
 
 def type_columns(
@@ -35,22 +39,30 @@ def type_columns(
     ``optional`` column that cannot be typed stays text.
     """
     columns = dict(frame.items())
-    mistakes = []
-    queue = [(name, True) for name in uses]
-    for name, first_try in queue:
-        spelling.waiting = first_try
+
+    def attempt(name: str) -> object:
         try:
-            values = _typed(columns[name], uses[name], spelling, written)
+            return _typed(columns[name], uses[name], spelling, written)
         except InputError as error:
-            if isinstance(error, AmbiguousError) and first_try:
-                queue.append((name, False))
-                continue
+            return error
+
+    spelling.waiting = True
+    if len(frame) < _THREADED_ROWS:
+        results = list(map(attempt, uses))
+    else:
+        with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
+            results = list(pool.map(attempt, uses))
+    spelling.waiting = False
+    mistakes = []
+    for name, values in zip(uses, results, strict=True):
+        if isinstance(values, AmbiguousError):
+            values = attempt(name)
+        if isinstance(values, InputError):
             if name not in optional:
-                mistakes.append(str(error))
+                mistakes.append(str(values))
                 continue
             values = as_labels(_hashable(columns[name]))
         columns[name] = pd.Series(values, index=frame.index, name=name, copy=False)
-    spelling.waiting = False
     return pd.DataFrame(columns, index=frame.index, copy=False), mistakes
 
 
@@ -94,8 +106,10 @@ def _plain(column: pd.Series) -> pd.Series:
     holds = pd.api.types.infer_dtype(column, skipna=True)
     if holds == "mixed" and column.map(pd.api.types.is_list_like).any():
         raise InputError(f'"{column.name}" holds lists or records. Leave it out with --drop.')
-    if holds in ("floating", "decimal", "boolean", "integer", "timedelta"):
-        return column.convert_dtypes() if holds != "decimal" else column.astype("Float64")
+    if holds in ("floating", "decimal"):
+        return column.astype("Float64")
+    if holds in ("boolean", "integer", "timedelta"):
+        return column.convert_dtypes()
     return column.infer_objects() if holds in ("datetime", "datetime64", "string") else column
 
 
@@ -179,13 +193,15 @@ def _target(column: pd.Series, spelling: Spelling, written: bool, classes: bool)
     """Numbers or labels as the user gave them, missing where there is none."""
     if column.dtype.kind == "M":
         raise InputError(
-            f'The target "{column.name}" holds dates. Predict a number, such as the days until then.'
+            f'The target "{column.name}" holds dates. Predict a number, such as a count of days.'
         )
     if column.dtype.kind in "biufm":
         return _exact(spelling.numbers(column), column.dtype.kind)
     if written:
         numbers = spelling.plain_numbers(column)
-        coded = _has_padded_digits(column) and (classes or column.nunique() <= _MANY_VALUES)
+        coded = has_padded_digits(arrow_text(column)) and (
+            classes or column.nunique() <= _MANY_VALUES
+        )
         if numbers is None and not coded and guess_kind(column, spelling, written) == "number":
             try:
                 numbers = spelling.numbers(column)
@@ -202,21 +218,14 @@ def _target(column: pd.Series, spelling: Spelling, written: bool, classes: bool)
     return column.mask(as_labels(column, spelling.missing_words).codes < 0).array
 
 
-def _has_padded_digits(column: pd.Series) -> bool:
-    text = arrow_text(column)
-    zeros = text.filter(pc.and_(pc.starts_with(text, "0"), pc.ascii_is_decimal(text)))
-    return bool(pc.any(pc.not_equal(zeros, "0")).as_py())
-
-
 def _written_kind(column: pd.Series, numbers: np.ndarray) -> str:
     """Whether the file wrote booleans, integers or floats, as a NumPy kind."""
-    known = np.flatnonzero(~np.isnan(numbers))
-    if not len(known) or (numbers != np.round(numbers))[known].any():
-        return "f"
-    first = str(column.iloc[known[0]]).strip().lower()
-    if first in ("true", "false"):
+    if numbers.dtype.kind != "f" or (numbers > np.floor(numbers)).any():
+        return numbers.dtype.kind
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(arrow_text(column).filter(~np.isnan(numbers))))
+    if pc.any(among(text, ("true", "false"))).as_py():
         return "b"
-    return "f" if first.endswith((".0", ",0")) or np.abs(numbers[known]).max() > 2**53 else "i"
+    return "i" if pc.all(pc.match_substring_regex(text, r"^-?\d{1,15}$")).as_py() else "f"
 
 
 def _exact(numbers: np.ndarray, kind: str) -> object:

@@ -49,7 +49,7 @@ def data_frame(
     source: str,
     header: Sequence[str],
     columns: Sequence[pa.ChunkedArray],
-    lines: np.ndarray,
+    lines: range | np.ndarray,
     options: ReadSettings,
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The cells below the header without empty rows and unnamed empty columns, and their record.
@@ -57,15 +57,15 @@ def data_frame(
     The frame's index holds each row's line in the file.
     """
     empty = np.ones(len(lines), dtype=bool)
-    for column in columns:
+    for column in sorted(columns, key=lambda column: pa.types.is_large_string(column.type)):
         if empty.any():
             empty &= _blank(column)
-    rows = np.flatnonzero(~empty)
-    rows = rows[: max(len(rows) - (options.footer_rows or 0), 0)]
+    if empty.any() or options.footer_rows:
+        rows = np.flatnonzero(~empty)
+        rows = rows[: max(len(rows) - (options.footer_rows or 0), 0)]
+        columns, lines = [column.take(rows) for column in columns], np.asarray(lines, int)[rows]
     names, kept, unnamed = [], [], []
     for number, (written, column) in enumerate(zip(header, columns, strict=True), 1):
-        if len(rows) < len(lines):
-            column = column.take(rows)
         name = " ".join(written.split())
         if not name:
             if _blank(column).all():
@@ -74,10 +74,13 @@ def data_frame(
             unnamed.append(name)
         names.append(name)
         kept.append(column)
-    frame = pa.table(kept, names=[str(at) for at in range(len(kept))]).to_pandas()
+    frame = pa.table(kept, names=list(map(str, range(len(kept))))).to_pandas(split_blocks=True)
+    for place, column in enumerate(kept):
+        if pa.types.is_integer(column.type) and column.null_count:  # As floats they lose digits.
+            frame[str(place)] = column.to_pandas(types_mapper=lambda _: pd.Int64Dtype())
     frame = frame.set_axis(names, axis=1)
     if kept:
-        frame.index = pd.Index(lines[rows], name=LINE)
+        frame.index = pd.Index(lines, name=LINE)
     if options.footer_rows is None and len(frame) > 1:
         _refuse_totals(source, frame)
     return frame, {

@@ -13,10 +13,16 @@ from nextfold.settings.parse import check_settings, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
 from nextfold.table import limits
 from nextfold.table.kinds import Use, kind_of, type_columns
-from nextfold.table.labels import joined_labels
+from nextfold.table.labels import as_labels, joined_labels
 from nextfold.table.names import find, quoted, where
 from nextfold.table.reading import reading_record
-from nextfold.table.roles import column_uses, input_names, match_columns, wanted_names
+from nextfold.table.roles import (
+    column_uses,
+    input_names,
+    match_columns,
+    may_be_numbers,
+    wanted_names,
+)
 from nextfold.table.sources import Source, read_source, refuse_repeated_names
 from nextfold.table.spelling import Spelling, zone_name
 from nextfold.table.table import Groups, Table, Times
@@ -78,7 +84,7 @@ def _column_mistakes(data: Any, options: Mapping[str, Any], faulty: set[str]) ->
 
 
 def _load(data: Any, settings: S, test_data: Any) -> tuple[S, Table]:
-    source = read_source(data, settings, wanted_names(settings))
+    source = read_source(data, settings, wanted_names(settings), numeric=may_be_numbers(settings))
     columns = list(source.frame.columns)
     refuse_repeated_names(source, set(columns))
     settings, mistakes = match_columns(settings, columns)
@@ -199,7 +205,7 @@ def _joined(main: pd.Series, test: pd.Series, is_target: bool) -> pd.Series:
     if kind_of(main) != kind_of(test):
         raise InputError(f'"{main.name}" holds another kind of value than in the main table.')
     if isinstance(main.dtype, pd.CategoricalDtype):
-        return pd.Series(union_categoricals([main, test], sort_categories=True))
+        return pd.Series(as_labels(pd.Series(union_categoricals([main, test]))))
     if main.dtype.kind == "M":
         test = _in_zone(test, zone_name(main), "the main table")
         test = test if main.dt.tz is None else test.dt.tz_convert(main.dt.tz)
@@ -220,7 +226,8 @@ def _in_zone(dates: pd.Series, zone: str | None, other: str) -> pd.Series:
 def _groups(frame: pd.DataFrame, settings: TableSettings) -> Groups | None:
     if not settings.group:
         return None
-    labels = joined_labels([frame[name] for name in settings.group])
+    parts = [frame[name] for name in settings.group]
+    labels = parts[0].array if len(parts) == 1 else joined_labels(parts)
     names = labels.categories.to_numpy(dtype=object)
     return Groups(" + ".join(settings.group), labels.codes.astype(np.int32, copy=False), names)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from nextfold.settings.parse import parse_settings, refuse
 from nextfold.settings.table import ReadSettings
 from nextfold.table.kinds import Use, type_columns
+from nextfold.table.names import fold
 from nextfold.table.schema import Schema
 from nextfold.table.sources import as_pandas, read_source, refuse_repeated_names
 
@@ -42,9 +43,9 @@ def read_new_rows(
         inherited["encoding"] = reading.get("encoding")
     options = parse_settings(inherited | given, ReadSettings)
     missing = (*reading.get("missing", ()), *options.missing)
-    source = read_source(
-        data, options.model_copy(update={"missing": missing}), schema.sources, reading
-    )
+    options = options.model_copy(update={"missing": missing})
+    numbers = {fold(column.name) for column in schema.columns if column.kind == "number"}
+    source = read_source(data, options, schema.sources, reading, lambda name: fold(name) in numbers)
     found = schema.locate(list(dict.fromkeys(source.frame.columns)), source.name)
     refuse_repeated_names(source, set(found.values()))
     frame = source.frame.loc[:, ~source.frame.columns.duplicated()]

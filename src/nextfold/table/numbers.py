@@ -31,6 +31,12 @@ def shows_decimal_point(text: pa.Array | pa.ChunkedArray) -> bool:
     )
 
 
+def has_padded_digits(text: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether a value looks like 007, which as a number would lose its spelling."""
+    zeros = text.filter(pc.and_(pc.starts_with(text, "0"), pc.ascii_is_decimal(text)))
+    return bool(pc.any(pc.not_equal(zeros, "0")).as_py())
+
+
 def parse_numbers(text: pa.Array, decimal: str) -> np.ndarray:
     """Each text as a float under that decimal mark, or NaN. 12% is 0.12 and (5.00) is -5."""
     thousands = f"[{_SPACES}{',' if decimal == '.' else '.'}]"

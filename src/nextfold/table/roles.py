@@ -1,12 +1,12 @@
 """Matching the options that name columns to the columns that a table has."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from nextfold.settings.parse import did_you_mean, flag
 from nextfold.settings.table import TableSettings
 from nextfold.table.kinds import Use
-from nextfold.table.names import find, quoted
+from nextfold.table.names import find, fold, quoted
 
 S = TypeVar("S", bound=TableSettings)
 
@@ -26,10 +26,23 @@ def names_in(settings: TableSettings, option: str) -> tuple[str, ...]:
     return value if isinstance(value, tuple) else () if value is None else (value,)
 
 
-def wanted_names(settings: TableSettings) -> list[str]:
-    """Every column name that the settings may mean."""
-    given = [name for option in _SINGLE + _LISTS for name in names_in(settings, option)]
-    return list(dict.fromkeys(given + [part for name in given for part in name.split(",")]))
+def wanted_names(settings: TableSettings, options: Sequence[str] = _SINGLE + _LISTS) -> list[str]:
+    """Every column name that these options may mean."""
+    runs = (
+        ",".join(parts[start : start + length])
+        for option in options
+        for parts in (name.split(",") for name in names_in(settings, option))
+        for start in range(len(parts))
+        for length in (1, 2, 3, len(parts))
+    )
+    return list(dict.fromkeys(runs))
+
+
+def may_be_numbers(settings: TableSettings) -> Callable[[str], bool]:
+    """Whether a column's digits are a quantity, and not an id, a code or a time."""
+    options = ("group", "categorical", "fold_column", "time", "label_end")
+    spelled = {fold(name) for name in wanted_names(settings, options)}
+    return lambda name: fold(name) not in spelled
 
 
 def match_columns(settings: S, columns: Sequence[str]) -> tuple[S, list[str]]:

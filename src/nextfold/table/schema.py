@@ -179,7 +179,7 @@ class Schema:
     def from_json(cls, content: dict[str, Any]) -> "Schema":
         """The inverse of ``to_json``."""
         columns = (
-            Column(**{key: tuple(v) if isinstance(v, list) else v for key, v in column.items()})
+            Column(**column | {key: tuple(column[key]) for key in ("categories", "parts")})
             for column in content["columns"]
         )
         return cls(tuple(columns), content["spelling"])

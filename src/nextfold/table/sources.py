@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,11 +42,13 @@ def read_source(
     options: ReadSettings,
     wanted: Collection[str] = (),
     earlier: Mapping[str, Any] | None = None,
+    numeric: Callable[[str], bool] = lambda name: False,
 ) -> Source:
     """Read a file, or take a frame's columns without copying them.
 
     The ``wanted`` column names help to find the header. ``earlier`` is the record of a file of
-    the same kind, which settles what this one leaves open.
+    the same kind, which settles what this one leaves open. ``numeric`` says of a column's name
+    whether its digits need not be kept as they are written, which is faster.
     """
     earlier = earlier or {}
     path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
@@ -55,12 +57,14 @@ def read_source(
         frame = _columns_only(as_pandas(data), wanted)
     else:
         name = f'"{path}"'
-        frame, record = _read_file(path, options, wanted, earlier)
+        frame, record = _read_file(path, options, wanted, earlier, numeric)
     usual = {"date_order": earlier.get("date_order")}
     if record.get("separator") == earlier.get("separator"):
         usual["decimal"] = earlier.get("decimal")
     # Where commas are decimal marks, they seldom separate the cells.
     spelling = Spelling(options, usual, decimal_points=record.get("separator", ",") == ",")
+    if mark := record.get("decimal"):
+        spelling.note("decimal", mark)
     return Source(name, frame, record, spelling, path)
 
 
@@ -83,7 +87,7 @@ def refuse_repeated_names(source: Source, used: Collection[str]) -> None:
     counts = Counter(source.frame.columns)
     if repeated := [name for name, count in counts.items() if count > 1 and name in used]:
         raise InputError(
-            f"{source.name} has more than one column named {quoted(repeated)}. Rename or remove one."
+            f"{source.name} has several columns named {quoted(repeated)}. Rename or remove one."
         )
 
 
@@ -99,7 +103,11 @@ def _columns_only(frame: pd.DataFrame, wanted: Collection[str]) -> pd.DataFrame:
 
 
 def _read_file(
-    path: Path, options: ReadSettings, wanted: Collection[str], earlier: Mapping[str, Any]
+    path: Path,
+    options: ReadSettings,
+    wanted: Collection[str],
+    earlier: Mapping[str, Any],
+    numeric: Callable[[str], bool],
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     suffix = path.suffix.lower()
     try:
@@ -114,7 +122,7 @@ def _read_file(
             return read_workbook(path, options, wanted, earlier.get("sheet"))
         if suffix in (".parquet", ".pq"):
             return _columns_only(_read_parquet(path), wanted), {"format": "parquet"}
-        return read_delimited(path, options, wanted)
+        return read_delimited(path, options, wanted, numeric)
     except (OSError, pa.ArrowInvalid) as error:
         reason = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise InputError(

@@ -1,6 +1,5 @@
 """Columns of any dtype -> numbers and dates, by the spelling that their source uses."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta, timezone
@@ -44,7 +43,7 @@ class Spelling:
 
     A choice is made by the user's option, else by the column itself, else by what the other
     columns have ``shown``, else by what was ``usual`` in training; else it is refused. While
-    ``waiting``, other columns may still show something, so the later steps are not taken.
+    ``waiting``, other columns may still show something, so only the first two count.
     ``decimal_points`` says that in such a source a point is never a thousands mark by itself.
     """
 
@@ -52,13 +51,22 @@ class Spelling:
     usual: Mapping[str, Any] = field(default_factory=dict)
     decimal_points: bool = True
     waiting: bool = False
-    shown: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    used: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    shown: dict[str, set[str]] = field(
+        default_factory=lambda: {option: set() for option in _SETTLED_BY}
+    )
+    used: dict[str, set[str]] = field(
+        default_factory=lambda: {option: set() for option in _SETTLED_BY}
+    )
 
     @property
     def missing_words(self) -> frozenset[str]:
         """Text that is missing in a column of any kind."""
         return _missing_values(self.options.missing)[0]
+
+    def note(self, option: str, choice: str) -> None:
+        """Record that a column can only be read by that choice."""
+        self.shown[option].add(choice)
+        self.used[option].add(choice)
 
     def is_blank(self, text: pa.Array) -> pa.Array:
         """Whether each text stands for no number or date."""
@@ -94,8 +102,7 @@ class Spelling:
         if pa.types.is_floating(numbers.type):
             if self.options.decimal == "," or not shows_decimal_point(text):
                 return None
-            self.shown["decimal"].add(".")
-            self.used["decimal"].add(".")
+            self.note("decimal", ".")
         return self._without_codes(numbers.to_numpy(zero_copy_only=False))
 
     def _without_codes(self, values: np.ndarray) -> np.ndarray:
@@ -196,15 +203,15 @@ class Spelling:
         differ = np.any([(readings[c] != first) & ~np.isnan(first) for c in best], axis=0)
         if not differ.any():
             if len(best) < len(readings):
-                self.shown[option].add(best[0])
-                self.used[option].add(best[0])
+                self.note(option, best[0])
             return first
         examples = text.filter(differ)
         usual = self.usual.get(option)
         if option == "decimal" and not usual and self.decimal_points:
             usual = None if pc.any(pc.match_substring(examples, ",")).as_py() else "."
-        settled = self.shown[option] or ({usual} if usual and not self.waiting else set())
-        if len(agreed := settled.intersection(best)) != 1:
+        settled = self.shown[option] or ({usual} if usual else set())
+        agreed = set() if self.waiting else settled.intersection(best)
+        if len(agreed) != 1:
             raise AmbiguousError(
                 f'"{column.name}" can be read in two ways: nothing shows what "{examples[0]}" '
                 f"means. {_SETTLED_BY[option]}"
@@ -262,7 +269,8 @@ def _refuse_strays(
         words = text.filter(stray)[:100].to_pylist()
         raise InputError(
             f'"{column.name}" should hold {kind}, but has {quoted(words, 3)} in '
-            f"{where(column, rows)}. Correct them, name a word for no value with --missing, {advice}."
+            f"{where(column, rows)}. Correct them, name a word for no value with --missing, "
+            f"{advice}."
         )
 
 

@@ -32,7 +32,9 @@ def read_workbook(
         _measure(path, source)
         with CalamineWorkbook.from_path(path) as book:
             sheet = _choose_sheet(source, book, options.sheet, wanted, usual_sheet)
-            rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {source} as a workbook: {error}. Save it again.") from None
     if len(rows) < (options.header_row or 1):
@@ -85,7 +87,7 @@ def _choose_sheet(
         return names[0]
     matches = {}
     for name in names:
-        if (sheet := book.get_sheet_by_name(name)).start is not None:
+        if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).start is not None:
             head = islice(sheet.iter_rows(), 30)
             matches[name] = max(named(list(map(_text, row)), wanted) for row in head)
     best = [name for name in matches if matches[name] == max(matches.values())] or names[:1]

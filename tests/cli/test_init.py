@@ -1,0 +1,53 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from nextfold.cli import main
+from nextfold.settings import Settings
+from nextfold.settings.parse import read_experiment
+from nextfold.table import open_table
+
+
+@pytest.fixture(autouse=True)
+def sales(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [f"{n};{n // 4 + 1:02}/01/2024;00{n % 4};{n % 7},5;{n % 9}" for n in range(80)]
+    Path("sales.csv").write_text("\n".join(['row;date;store;"a ""price""";units', *rows]))
+
+
+def opened(path):
+    options = read_experiment(path)
+    return open_table(options.pop("data"), options, Settings)[0]
+
+
+def test_the_file_is_ready_to_run(capsys):
+    assert main(["init", "sales.csv", "--output", "work/e.toml"]) == 0
+    settings = opened("work/e.toml")
+    assert (settings.target, settings.time, settings.drop) == ("units", ("date",), ("row",))
+    assert '# group = "store"' in Path("work/e.toml").read_text()
+    assert "The target is only a guess" in capsys.readouterr().out
+
+
+def test_flags_are_kept():
+    flags = ["--target", 'A "price"', "--group", "store", "--missing", "-200"]
+    assert main(["init", "sales.csv", *flags]) == 0
+    settings = opened("experiment.toml")
+    assert (settings.target, settings.group, settings.time) == ('a "price"', ("store",), ())
+    assert settings.missing == ("-200",)
+
+
+def test_nothing_is_overwritten(capsys):
+    Path("experiment.toml").write_text("mine")
+    assert main(["init", "sales.csv"]) == 2
+    assert "exists already" in capsys.readouterr().err
+    assert Path("experiment.toml").read_text() == "mine"
+
+
+def test_what_a_run_would_refuse_is_shown(capsys):
+    rows = "".join(f"0{day}/04/2024,{day}:00,1\n" for day in range(1, 6))
+    Path("few.csv").write_text("Date,Time,y\n" + rows)
+    assert main(["init", "few.csv", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["times"][0] == ["Date", "Time"]
+    assert "--date-order" in result["mistakes"][0]
