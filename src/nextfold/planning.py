@@ -14,7 +14,7 @@ from nextfold.settings import PlanSettings
 from nextfold.splits import Plan, make_plan
 from nextfold.splits.describe import describe
 from nextfold.splits.request import counted
-from nextfold.table import open_table
+from nextfold.table import Target, open_table
 from nextfold.table.table import Table
 
 _FOLDS_LISTED = 10
@@ -108,7 +108,9 @@ def plan(data: Any, *, cv: Any = None, **options: Any) -> AuditedPlan:
         The plan breaks a promise of its rule.
     """
     settings, table = open_table(data, options, PlanSettings)
-    return audited(table, settings, cv=cv)
+    made = audited(table, settings, cv=cv)
+    Target.learn(table.target.iloc[made.development], settings)  # refuses what a run would
+    return made
 
 
 def audited(

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 
-from nextfold.audit import promises
-from nextfold.audit.finding import Case, Finding, Outcome
+from nextfold.audit import balance, duplicates, inputs, promises, structure
+from nextfold.audit.evidence import Evidence
+from nextfold.audit.finding import Finding, Outcome
 from nextfold.settings import PlanSettings
 from nextfold.splits.plan import Plan
 from nextfold.splits.rules import find_rule
 from nextfold.splits.timing import read_timing
 from nextfold.table.table import Table
 
-Check = Callable[[Case], Outcome]
+Check = Callable[[Evidence], Outcome]
 
 # A stage runs only if no check of an earlier stage failed.
 STAGES: tuple[dict[str, Check], ...] = (
@@ -23,6 +24,18 @@ STAGES: tuple[dict[str, Check], ...] = (
         "gap": promises.gap,
         "label-end": promises.label_end,
     },
+    {
+        "unnamed-group": structure.unnamed_group,
+        "unnamed-time": structure.unnamed_time,
+        "target-leak": inputs.target_leak,
+        "duplicate-rows": duplicates.duplicate_rows,
+        "group-copy": inputs.group_copy,
+        "row-counter": inputs.row_counter,
+        "look-ahead": balance.look_ahead,
+        "dominant-group": balance.dominant_group,
+        "missing-classes": balance.missing_classes,
+        "input-shift": inputs.input_shift,
+    },
 )
 
 
@@ -32,7 +45,7 @@ def audit(table: Table, plan: Plan, settings: PlanSettings) -> tuple[Finding, ..
     What is promised follows from the rule's name and the settings, never from the plan's claims.
     """
     rule = find_rule(plan.rule, table, settings)
-    case = Case(table, plan, settings, rule, read_timing(table, settings))
+    case = Evidence(table, plan, settings, rule, read_timing(table, settings))
     findings: list[Finding] = []
     for stage in STAGES:
         stopped = any(finding.status == "failed" for finding in findings)

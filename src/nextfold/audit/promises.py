@@ -118,8 +118,9 @@ def gap(case: Case) -> Outcome:
 
     def too_close(earlier: np.ndarray, later: np.ndarray) -> bool:
         # Months differ in length, so a gap holds if it holds counted from either end.
-        from_earlier = timing.gap.shift(earlier) >= later + timing.slack
-        return bool((from_earlier & (earlier - timing.slack >= timing.gap.shift(later, -1))).any())
+        earlier = earlier + timing.slack / 2
+        from_later = earlier >= timing.gap.shift(later, -1)
+        return bool((from_later & (timing.gap.shift(earlier) >= later)).any())
 
     def broken(cut: Fold) -> bool:
         if case.rule.forward:
@@ -150,9 +151,9 @@ def label_end(case: Case) -> Outcome:
             return True
         if case.rule.forward:
             last, first = _frontier(case, cut, known)
-            return bool((last - timing.slack >= first).any())
+            return bool((last + timing.slack / 2 >= first).any())
         rows, scored = _in_time_order(timing.values, cut)
-        time, ends = timing.values[rows] + timing.slack, known[rows]
+        time, ends = timing.values[rows], known[rows] + timing.slack / 2
         for side in (scored, ~scored):
             open_until = np.maximum.accumulate(ends[side])
             begun = np.cumsum(side)[~side]

@@ -33,8 +33,9 @@ _PALETTE = (to_rgba_array([colour for _, colour in _LEGEND.values()]) * 255).rou
 _FONT = "DejaVu Sans"
 _TEXT: dict[str, Any] = {"family": _FONT, "color": "#222222", "parse_math": False, "usetex": False}
 _DPI, _WIDTH = 120, 1200
-_LEFT, _PLOT, _TOP, _BOTTOM = 120, 800, 100, 76  # pixels
+_LEFT, _PLOT, _TOP, _BOTTOM = 120, 840, 100, 76  # pixels
 _MOST_STRIPS, _MOST_PANELS, _MOST_LABELLED = 200, 6, 20
+_MOST_NAMED, _MOST_SLOTS = 30, 100
 
 
 def draw_splits(table: Table, plan: Plan) -> bytes:
@@ -45,20 +46,9 @@ def draw_splits(table: Table, plan: Plan) -> bytes:
     folds = [plan.folds[number] for number in numbers]
     roles = (pixels.roles(table, cut, outer=not i) for i, cut in enumerate([plan.outer, *folds]))
     labelled = len(folds) <= _MOST_LABELLED
-    names, groups, times = None, table.groups, table.times
-    if times and (rule.order or plan.forward or (plan.rule == "column" and not plan.new_groups)):
-        axis, caption = pixels.time_axis(times), times.name
-        caption += f" ({times.zone})" if times.zone else ""
-    elif groups and plan.new_groups and not plan.known_groups:
-        order = pixels.group_order(groups, plan, folds, None)
-        axis = pixels.slot_axis(np.argsort(order)[groups.codes], len(order))
-        names = groups.labels[order] if len(order) <= 30 else None
-        caption = f"{groups.name}: {len(order):,} groups, sorted by the cut that holds them out"
-    else:
-        axis = pixels.slot_axis(np.arange(len(table.target)), len(table.target))
-        caption = "row of the table"
-    if is_panel and groups:
-        line = pixels.panel_lines(groups, pixels.group_order(groups, plan, folds, times))
+    axis, caption, names = _choose_axis(table, plan, by_time=rule.order is not None)
+    if is_panel and (groups := table.groups):
+        line = pixels.panel_lines(groups, pixels.group_order(groups, plan, folds, table.times))
         bands = [pixels.panel(axis, line, r, 120 if i else 160) for i, r in enumerate(roles)]
         caption += f"; one line for each {groups.name}{_part(line.max() + 1, len(groups.labels))}"
     else:
@@ -73,10 +63,31 @@ def draw_splits(table: Table, plan: Plan) -> bytes:
     folds_text = f"{len(plan.folds):,} fold{'s' * (len(plan.folds) != 1)}"
     title = f"{plan.rule}, {folds_text}{_part(len(folds), len(plan.folds))}"
     title += f". New: {plan.question}" if plan.question else ""
-    size = {"x": 20 / _WIDTH, "y": 1 - 18 / figure.bbox.height, "va": "top", "size": 11}
-    figure.text(s=_drawable(title, 115), **size, **_TEXT)
+    top = 1 - 18 / figure.bbox.height
+    figure.text(20 / _WIDTH, top, _drawable(title, 115), va="top", size=11, **_TEXT)
     axes.set_xlabel(_drawable(caption, 110), size=9, **_TEXT)
     return _png(figure)
+
+
+def _choose_axis(
+    table: Table, plan: Plan, by_time: bool
+) -> tuple[pixels.Axis, str, np.ndarray | None]:
+    """Return the horizontal axis, its caption, and the groups' names where they fit."""
+    groups, times, rows = table.groups, table.times, len(table.target)
+    by_group = plan.new_groups and not plan.known_groups
+    if times and (by_time or (plan.rule == "column" and not by_group)):
+        return pixels.time_axis(times), times.name + f" ({times.zone})" * bool(times.zone), None
+    # Sorting by random cuts that overlap would make the first look special.
+    folds = [] if plan.rule in ("shuffle", "monte-carlo") else list(plan.folds)
+    sorted_by = "sorted by the cut that holds them out" if folds else "test last"
+    if groups and by_group:
+        order = pixels.group_order(groups, plan, folds, None)
+        axis = pixels.slot_axis(np.argsort(order)[groups.codes], len(order))
+        names = groups.labels[order] if len(order) <= _MOST_NAMED else None
+        return axis, f"{groups.name}: {len(order):,} groups, {sorted_by}", names
+    if rows <= _MOST_SLOTS or plan.rule == "column":
+        return pixels.slot_axis(np.arange(rows), rows), "row of the table", None
+    return pixels.slot_axis(pixels.row_places(rows, plan, folds), rows), f"rows, {sorted_by}", None
 
 
 def _part(shown: int, count: int) -> str:
@@ -96,7 +107,8 @@ def _stacked(bands: list[np.ndarray], spacing: int) -> tuple[np.ndarray, list[fl
 
 def _canvas(height: int, bottom: int) -> tuple[Figure, Axes]:
     total = _TOP + height + bottom
-    figure = Figure((_WIDTH / _DPI, total / _DPI), _DPI, facecolor="white", layout="none")
+    figure = Figure((_WIDTH / _DPI, total / _DPI), _DPI, facecolor="white")
+    figure.set_layout_engine("none")
     axes = figure.add_axes((_LEFT / _WIDTH, bottom / total, _PLOT / _WIDTH, height / total))
     axes.spines[["left", "right", "top"]].set_visible(False)
     axes.set(yticks=[], ylim=(height, 0), facecolor="none")
@@ -110,7 +122,7 @@ def _paint(
 ) -> None:
     column = np.arange(_PLOT) * axis.width // _PLOT
     image = grid[:, column]
-    if axis.width <= 100:
+    if axis.width <= _MOST_SLOTS:
         image[:, np.flatnonzero(np.diff(column))] = pixels.BLANK
     figure.figimage(_PALETTE[image], _LEFT, round(axes.bbox.y0), origin="upper")
     axes.set_xlim(*np.array([axis.start, axis.end]))
@@ -125,7 +137,7 @@ def _paint(
         axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=True))
         number = "{x:.10g}" if axis.continuous else "{x:,.0f}"
         axes.xaxis.set_major_formatter(StrMethodFormatter(number))
-    shown = [_LEGEND[role] for role in np.flatnonzero(np.bincount(grid.ravel())) if role]
+    shown = [_LEGEND[int(role)] for role in np.flatnonzero(np.bincount(grid.ravel())) if role]
     legend = axes.legend(
         handles=[Patch(facecolor=colour, label=name) for name, colour in shown],
         loc="lower left",
@@ -145,8 +157,9 @@ def _paint(
 def _label_cuts(
     axes: Axes, table: Table, plan: Plan, numbers: np.ndarray, middles: list[float]
 ) -> None:
+    place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center", **_TEXT}
+
     def write(y: float, name: str, cut: Fold) -> None:
-        place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center", **_TEXT}
         axes.text(-0.012, y, name, ha="right", size=9, **place)
         sizes = f"{len(cut.train):,} | {len(cut.validation):,} rows"
         if table.groups and plan.new_groups:
@@ -156,10 +169,11 @@ def _label_cuts(
             )
         axes.text(1.012, y, sizes, size=8, linespacing=1, **place)
 
+    axes.text(1.012, -14, "trained | scored", size=8, **place)
     write(middles[0], "outer cut", plan.outer)
     most = _MOST_LABELLED if len(numbers) <= _MOST_LABELLED else 6
-    for place in pixels.evenly(len(numbers), most):
-        write(middles[place + 1], f"fold {numbers[place] + 1:,}", plan.folds[numbers[place]])
+    for band in pixels.evenly(len(numbers), most):
+        write(middles[band + 1], f"fold {numbers[band] + 1:,}", plan.folds[numbers[band]])
 
 
 def _drawable(text: str, width: int) -> str:

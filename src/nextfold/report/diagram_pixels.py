@@ -9,9 +9,8 @@ from nextfold.splits.plan import Fold, Plan
 from nextfold.table.table import Groups, Table, Times
 
 BLANK, DEVELOPMENT, TRAIN, GAP, PURGED, VALIDATION, TEST, UNUSED = range(8)
-COLUMNS = 400
+COLUMNS = 420
 _PANEL_GROUPS = 40
-_LEAST_VISIBLE = 0.3
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,17 @@ def group_order(groups: Groups, plan: Plan, folds: list[Fold], times: Times | No
     return np.lexsort((first, held_by))
 
 
+def row_places(rows: int, plan: Plan, folds: list[Fold]) -> np.ndarray:
+    """Give each row its place when rows are sorted by the cut that holds them out."""
+    held_by = np.full(rows, len(folds) + 2, dtype=np.int16)
+    held_by[plan.development], held_by[plan.test] = len(folds), len(folds) + 1
+    for number, fold in reversed(list(enumerate(folds))):
+        held_by[fold.validation] = number
+    places = np.empty(rows, dtype=np.int32)
+    places[np.argsort(held_by, kind="stable")] = np.arange(rows, dtype=np.int32)
+    return places
+
+
 def roles(table: Table, cut: Fold, outer: bool) -> np.ndarray:
     role = np.full(len(table.target), UNUSED, dtype=np.int8)
     for reason, shown in (("gap", GAP), ("purged", PURGED)):
@@ -73,8 +83,8 @@ def strip(axis: Axis, role: np.ndarray, height: int, random: np.random.Generator
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     # A thin slice that is scored or left out must not vanish beside millions of training rows.
     for shown in (GAP, PURGED, VALIDATION, TEST):
-        if shares[:, shown].max() < _LEAST_VISIBLE and np.count_nonzero(counts[:, shown]) <= 3:
-            shares[counts[:, shown] > 0, shown] = 1 if height >= 10 else 100
+        if axis.width == COLUMNS and np.count_nonzero(counts[:, shown]) <= 3:
+            shares[counts[:, shown] > 0, shown] = 3 if height >= 10 else 100
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
     level = (np.arange(height)[::-1, None] + 0.5) / height
     if height < 10:

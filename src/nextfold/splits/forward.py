@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from nextfold.errors import InputError
+from nextfold.settings.parse import flag
 from nextfold.splits.durations import Duration, parse_moment, show_moment
 from nextfold.splits.plan import Fold
 from nextfold.splits.request import Request, counted
-from nextfold.splits.timing import Timing, flag
+from nextfold.splits.timing import Timing
 
 Span = tuple[Any, Any]  # the first and last time of a scored period, both included
 
@@ -59,10 +60,10 @@ def behind(
     """
 
     def each_row(limit: Any) -> Any:
-        return limit - timing.slack if by is None else (limit - timing.slack)[by[rows]]
+        return limit if by is None else limit[by[rows]]
 
-    time, end = timing.values[rows], timing.gap.shift(start, -1)
-    earlier = time < each_row(start + timing.slack)
+    time, end = timing.values[rows], timing.gap.shift(start, -1) - timing.slack
+    earlier = time < each_row(start)
     dropped, left_out = np.zeros(len(rows), dtype=bool), {}
     if timing.gap:
         dropped = earlier & (time >= each_row(end))
@@ -70,7 +71,7 @@ def behind(
     if sliding and timing.window:
         dropped |= time < each_row(timing.window.shift(end, -1))
     if timing.known is not None:
-        purged = earlier & ~dropped & (timing.known[rows] >= each_row(start))
+        purged = earlier & ~dropped & (timing.known[rows] >= each_row(start - timing.slack))
         left_out["purged"] = rows[purged]
         dropped |= purged
     return Fold(rows[~dropped], scored, {why: out for why, out in left_out.items() if len(out)})

@@ -17,16 +17,13 @@ _TRAIN_LABELS = ("train", "-1", "-1.0")
 
 
 def _labels(request: Request, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's label code, and the labels as lower-case text."""
+    """Return each row's label code, and the labels in lower case, with 9 before 10."""
     assert request.table.fold_labels is not None
     codes, labels = pd.factorize(request.table.fold_labels[rows], sort=True)
-    if (codes < 0).any():
-        raise InputError(
-            f'"{request.settings.fold_column}" is blank in {counted((codes < 0).sum(), "row")}, '
-            f'first at position {rows[codes.argmin()]}. Label each, or write "train".'
-        )
     check_limit(len(labels), len(rows), "Use a --fold-column with fewer labels.")
-    return codes, np.array([str(label).strip().lower() for label in labels])
+    labels = np.array([str(label).strip().lower() for label in labels])
+    order = np.lexsort((labels, np.strings.str_len(labels) * np.strings.isdigit(labels)))
+    return np.argsort(order)[codes], labels[order]
 
 
 def reserve_labels(request: Request) -> Fold:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from nextfold.errors import InputError
 from nextfold.settings import PlanSettings
+from nextfold.settings.parse import flag
 from nextfold.splits.durations import Duration
-from nextfold.splits.timing import Timing, flag, positive_duration
+from nextfold.splits.timing import Timing, positive_duration
 from nextfold.table import infer_task
 from nextfold.table.table import Groups, Table
 

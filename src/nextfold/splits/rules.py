@@ -7,10 +7,10 @@ import numpy as np
 
 from nextfold.errors import InputError
 from nextfold.settings import PlanSettings
+from nextfold.settings.parse import flag
 from nextfold.splits import forward, own, panel, per_group, periods, sampled
 from nextfold.splits.plan import Fold
 from nextfold.splits.request import DEFAULT_SHARE, Request
-from nextfold.splits.timing import flag
 from nextfold.table.table import Table
 
 _RANDOM_CUTS = ("validation_size", "train_size")

@@ -7,15 +7,11 @@ import numpy as np
 
 from nextfold.errors import InputError
 from nextfold.settings import PlanSettings
+from nextfold.settings.parse import flag
 from nextfold.splits.durations import Duration, parse_duration, period_numbers, rounding_slack
 from nextfold.table.table import Table, Times
 
 _ENOUGH_PERIODS = 10
-
-
-def flag(option: str) -> str:
-    """Spell an option as on the command line."""
-    return "--" + option.replace("_", "-")
 
 
 @dataclass(frozen=True)

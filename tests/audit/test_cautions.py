@@ -1,0 +1,137 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nextfold.audit import audit
+from nextfold.planning import plan
+
+N = 600
+GROUP = np.arange(N) // 10
+DAYS = pd.date_range("2023-01-01", periods=N)
+
+
+def noise(seed, size=N):
+    return np.random.default_rng(seed).normal(size=size)
+
+
+def table(**columns):
+    return pd.DataFrame({"a": noise(0), "b": noise(1), "y": noise(0) + noise(2), **columns})
+
+
+def cautions(frame, **options):
+    findings = plan(frame, target="y", **options).findings
+    return {finding.id: finding.message for finding in findings if finding.status == "caution"}
+
+
+@pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
+@pytest.mark.parametrize("rows", [60, 400, 3000])
+def test_independent_rows_raise_no_caution(task, rows):
+    random = np.random.default_rng(rows)
+    frame = pd.DataFrame(
+        {
+            "age": random.integers(18, 80, rows),
+            "colour": random.choice(list("abcde"), rows),
+            "size": random.normal(size=rows),
+            "customer_id": random.integers(0, rows // 3, rows),
+            "joined": random.choice(DAYS, rows),
+        }
+    )
+    y = frame.age / 10 + 2 * (frame.colour == "a") + random.normal(size=rows)
+    if task != "regression":
+        y = pd.qcut(y, 2 if task == "binary" else 3, labels=False).map("c{}".format)
+    assert cautions(frame.assign(y=y)) == {}
+    assert cautions(frame[["age", "colour"]].assign(y=y)) == {}
+
+
+@pytest.mark.parametrize("ids", [GROUP, [f"k{code}" for code in GROUP]])
+def test_an_unnamed_id_is_found_even_behind_a_strong_input(ids):
+    frame = table(ref=ids, y=5 * noise(0) + noise(3)[GROUP] + noise(2)).sample(
+        frac=1, random_state=0
+    )
+    assert "Add --group ref" in cautions(frame)["unnamed-group"]
+    assert "Add --group ref" in cautions(frame, drop="ref")["unnamed-group"]
+    assert "Use --split group" in cautions(frame, group="ref", split="kfold")["unnamed-group"]
+    assert cautions(frame, group="ref") == {}
+
+
+@pytest.mark.parametrize("signal", [np.arange(N) / 200, np.sin(np.arange(N) / 5)])
+def test_an_unnamed_date_is_found(signal):
+    frame = table(**{"sold on": DAYS}, y=signal + noise(2)).sample(frac=1, random_state=0)
+    assert "Add --time 'sold on'" in cautions(frame)["unnamed-time"]
+    assert cautions(frame, time="sold on") == {}
+
+
+def test_duplicates_are_counted_unless_a_group_holds_them_together():
+    twice = pd.concat([table(g=GROUP)] * 2, ignore_index=True)
+    made = plan(twice, target="y", drop="g")
+    twins = np.isin(made.test % N, made.development % N).sum()
+    assert f"{twins} of 240 test rows" in cautions(twice, drop="g")["duplicate-rows"]
+    assert cautions(twice, group="g") == {}
+
+
+def test_a_renamed_copy_of_the_group_id_is_flagged():
+    frame = table(g=GROUP, alias=[f"m{code * 7}" for code in GROUP], region=GROUP % 2)
+    message = cautions(frame, group="g")["group-copy"]
+    assert '"alias"' in message and "48 values for 48 groups" in message
+    assert "region" not in message
+
+
+def test_a_random_label_for_each_group_is_no_leak_across_groups():
+    frame = table(g=GROUP, mark=noise(4)[GROUP], y=noise(5)[GROUP] > 0)
+    assert set(cautions(frame, group="g")) == {"group-copy"}
+
+
+def test_a_row_counter_is_flagged_but_a_day_number_is_not():
+    frame = table(n=np.arange(N), t=DAYS)
+    assert '"n" counts the rows' in cautions(frame.sample(frac=1, random_state=0))["row-counter"]
+    assert cautions(frame, time="t") == {}
+    assert "row-counter" in cautions(frame.assign(t=DAYS[GROUP]), time="t")
+
+
+@pytest.mark.parametrize(
+    ("y", "leak"),
+    [
+        (noise(2), np.exp(noise(2)) + 0.01 * noise(6)),
+        (noise(2) > 1, np.where(noise(2) > 1, "refunded", "kept")),
+        (noise(2) > 1, np.where(noise(2) > 1, noise(6), np.nan)),
+    ],
+)
+def test_an_input_that_gives_the_target_away_is_named(y, leak):
+    assert cautions(table(y=y, leak=leak))["target-leak"].startswith('"leak" alone explains')
+
+
+def test_a_missing_class_is_named_with_its_fold():
+    y = np.where(np.arange(N) >= 440, "late", np.where(noise(2) > 0, "p", "q"))
+    message = cautions(table(t=DAYS, y=y), time="t", folds=2)["missing-classes"]
+    assert 'Class "late" is missing from the training rows of fold 1, fold 2' in message
+    assert 'class "late" is missing from the validation rows of fold 1' in message
+
+
+def test_a_class_of_one_group_stays_in_development_and_is_named():
+    y = np.where(GROUP == 7, "rare", np.where(noise(2) > 0, "p", "q"))
+    made = plan(table(g=GROUP, y=y), target="y", group="g")
+    (fold,) = [i for i, fold in enumerate(made.folds, start=1) if 70 in fold.validation]
+    assert f'"rare" is missing from the training rows of fold {fold};' in str(made)
+
+
+def test_sharply_shifted_inputs_are_named():
+    late = np.arange(N) >= 480
+    frame = table(t=DAYS, b=noise(1) + 5 * late, kind=np.where(late, "new", "old"))
+    message = cautions(frame, time="t")["input-shift"]
+    assert '"b"' in message and '"kind"' in message and '"a"' not in message
+
+
+@pytest.mark.parametrize("rule", ["time-per-group", "leave-one-period-out", "hybrid"])
+def test_rules_that_see_later_time_say_so(rule):
+    frame = table(g=GROUP, t=DAYS)
+    assert "later calendar time" in cautions(frame, group="g", time="t", split=rule)["look-ahead"]
+
+
+@pytest.mark.parametrize("y", [noise(2), np.where(noise(2) > 0, "p", "q")])
+def test_no_check_reads_test_targets(y):
+    made = plan(table(y=y, ref=GROUP, t=DAYS, leak=y), target="y")
+    blanked = made.table.target.mask(np.isin(np.arange(N), made.test))
+    changed = replace(made.table, target=blanked, frame=made.table.frame.assign(y=blanked))
+    assert audit(changed, made, made.settings) == made.findings
