@@ -26,24 +26,26 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @dataclass(frozen=True)
 class Staged:
-    """Write in `path`; it becomes `output`. Both are absolute and have the same parent."""
+    """Write in `path`; it becomes `output`. Both are absolute, and a staged folder is a sibling."""
 
     path: Path
     output: Path
 
 
 @contextmanager
-def new_run_folder(output: Path | None) -> Iterator[Staged]:
+def new_run_folder(output: Path | None, prefix: str = "run") -> Iterator[Staged]:
     """Stage a new folder, and publish it when the block ends without an exception.
 
     Parameters
     ----------
     output
         A folder that is absent or empty. None takes a fresh name in ``outputs/``.
+    prefix
+        How a fresh name starts.
     """
     with ExitStack() as stack:
         if output is None:
-            staged = _stage_fresh_name(stack)
+            staged = _stage_fresh_name(stack, prefix)
         else:
             output = Path(output).expanduser().resolve()
             _refuse_unless_free(output)
@@ -58,6 +60,27 @@ def new_run_folder(output: Path | None) -> Iterator[Staged]:
         except OSError:
             _refuse_unless_free(staged.output)
             raise
+
+
+@contextmanager
+def new_file(output: Path) -> Iterator[Staged]:
+    """Stage one new file, and publish it when the block ends without an exception."""
+    output = Path(output).expanduser().absolute()
+    _refuse_existing(output)
+    with _staging(output) as staged:
+        yield Staged(staged.path / output.name, output)
+        _refuse_existing(output)
+        (staged.path / output.name).rename(output)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Write one file, whole or not at all. The caller is the only writer of its folder."""
+    partial = path.with_name(f".{path.name}{PARTIAL}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -162,8 +185,8 @@ def _staging(output: Path) -> Iterator[Staged]:
             shutil.rmtree(path, ignore_errors=True)
 
 
-def _stage_fresh_name(stack: ExitStack) -> Staged:
-    stem = time.strftime("run-%Y%m%d-%H%M%S")
+def _stage_fresh_name(stack: ExitStack, prefix: str) -> Staged:
+    stem = time.strftime(f"{prefix}-%Y%m%d-%H%M%S")
     attempts = count(1)
     while True:
         attempt = next(attempts)
@@ -175,14 +198,17 @@ def _stage_fresh_name(stack: ExitStack) -> Staged:
                 return staged
 
 
-def _refuse_unless_free(output: Path) -> None:
-    if not os.path.exists(output):
-        return
-    if not output.is_dir() or any(output.iterdir()):
+def _refuse_existing(output: Path) -> None:
+    if os.path.lexists(output):
         raise InputError(
-            f'"{output}" already holds something, and nothing is ever overwritten. '
-            "Choose a new --output."
+            f'"{output}" already exists and holds something. Nothing is ever overwritten: '
+            "choose a new --output."
         )
+
+
+def _refuse_unless_free(output: Path) -> None:
+    if not os.path.isdir(output) or any(output.iterdir()):
+        _refuse_existing(output)
     if output == Path.cwd() or os.path.ismount(output):
         raise InputError(
             f'"{output}" is the working folder or a mount point, so a run cannot take its place. '

@@ -1,12 +1,13 @@
 """``run.json``, which makes a folder a run, and the JSON files beside it."""
 
 import hashlib
+import os
 import platform
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import orjson
 
@@ -30,6 +31,19 @@ PACKAGES = (
 )
 
 
+class _HasPath(Protocol):
+    @property
+    def path(self) -> Path: ...
+
+
+RunLike = str | os.PathLike[str] | _HasPath
+
+
+def folder_of(run: RunLike) -> Path:
+    """The folder of a run that is given as a path or as a `Run`."""
+    return Path(run) if isinstance(run, str | os.PathLike) else run.path
+
+
 def write_json(path: Path, value: Any, *, indent: bool = True) -> None:
     """Write `value`, which may hold numpy values and paths. NaN and infinity become null."""
     Path(path).write_bytes(_dump(value, orjson.OPT_INDENT_2 if indent else 0) + b"\n")
@@ -46,6 +60,11 @@ def read_json(path: Path) -> Any:
         ) from None
 
 
+def plain_json(value: Any) -> Any:
+    """`value` as it would be after `write_json` and `read_json`."""
+    return orjson.loads(_dump(value))
+
+
 def write_manifest(folder: Path, content: Mapping[str, Any]) -> None:
     """Write ``run.json``: `content`, the format version, and checksums of all files present."""
     folder = Path(folder)
@@ -53,7 +72,7 @@ def write_manifest(folder: Path, content: Mapping[str, Any]) -> None:
     manifest["checksums"] = {
         name: checksum(folder / name) for name in list_files(folder) if name != MANIFEST
     }
-    manifest["own_checksum"] = own_checksum(orjson.loads(_dump(manifest)))
+    manifest["own_checksum"] = own_checksum(plain_json(manifest))
     write_json(folder / MANIFEST, manifest)
 
 

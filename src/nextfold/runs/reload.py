@@ -29,6 +29,12 @@ def keep_server() -> None:
         _server = Process(PRELOAD, fork=True)
 
 
+def stop_server() -> None:
+    """End the server that `keep_server` started, if any."""
+    if _server:
+        _server.close()
+
+
 class ReloadCheck:
     """A context manager. Entering it starts the other process, which imports while we train."""
 

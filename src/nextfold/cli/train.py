@@ -1,0 +1,160 @@
+"""The commands that take an experiment's options: ``plan``, ``run`` and ``sweep``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from nextfold.cli.dispatch import Json, Started, UnknownFlags
+from nextfold.cli.flags import flags_for, from_text, given
+from nextfold.cli.output import Result, say
+from nextfold.errors import InputError
+from nextfold.settings import PlanSettings, Settings
+from nextfold.settings.parse import parse_settings, read_experiment
+
+if TYPE_CHECKING:
+    PlanFlags = Any
+    RunFlags = Any
+    SweepFlags = Any
+else:
+    PlanFlags = flags_for(PlanSettings.model_fields)
+    RunFlags = flags_for(Settings.model_fields)
+    SweepFlags = flags_for(name for name in Settings.model_fields if name != "output")
+
+
+def run(
+    data: Path | None = None,
+    *,
+    flags: RunFlags = None,
+    json: Json = False,
+    unknown: UnknownFlags,
+    started: Started,
+) -> Result:
+    """Train on honest folds, score the test set and write a report.
+
+    Parameters
+    ----------
+    data
+        A table (CSV, TSV, xlsx, Parquet), or an experiment's TOML file, which flags override.
+    """
+    table, options = _experiment(data, given(flags) | unknown)
+    from nextfold import experiment
+
+    finished = experiment.run(table, started=started, **options)
+    return Result(finished.summary(), {"output": finished.path, **finished.metrics})
+
+
+def plan(
+    data: Path | None = None,
+    *,
+    output: Path | None = None,
+    flags: PlanFlags = None,
+    json: Json = False,
+    unknown: UnknownFlags,
+) -> Result:
+    """Make and audit the test set and the folds, without training.
+
+    Parameters
+    ----------
+    data
+        A table (CSV, TSV, xlsx, Parquet), or an experiment's TOML file, which flags override.
+    output
+        A new folder for splits.json, splits.png and audit.json. Default: a fresh name in outputs/.
+    """
+    training = Settings.model_fields.keys() - PlanSettings.model_fields.keys()
+    table, options = _experiment(data, given(flags) | unknown, skip=training)
+    from nextfold import planning
+    from nextfold.runs.folder import new_run_folder
+
+    with new_run_folder(output, prefix="plan") as staged:
+        audited = planning.plan(table, **options)
+        audited.save(staged.path)
+    findings = [vars(finding) for finding in audited.findings]
+    return Result(
+        f"{audited}\nSaved in {staged.output}",
+        {"output": staged.output, "plan": audited.summary(), "audit": findings},
+    )
+
+
+def sweep(
+    *experiments: Path,
+    grid: Annotated[list[str] | None, Parameter(metavar="OPTION=A,B", json_list=False)] = None,
+    seeds: Annotated[list[int] | None, Parameter(consume_multiple=(1, None))] = None,
+    each: str | None = None,
+    output: Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    flags: SweepFlags = None,
+    json: Json = False,
+    unknown: UnknownFlags,
+) -> Result:
+    """Run many experiments, here or on a Dask cluster.
+
+    Parameters
+    ----------
+    experiments
+        TOML files, which flags override, or tables.
+    grid
+        Values to try for one option, such as final-model=refit,average. May be repeated.
+    seeds
+        Seeds to try.
+    each
+        Train one model for each value of this column.
+    output
+        The sweep's folder. Give it again to resume. Default: outputs/sweep-NAME.
+    workers
+        Runs at a time on this machine. Default: one for each core.
+    scheduler
+        Address of a Dask scheduler, such as tcp://127.0.0.1:8786. Default: run on this machine.
+    """
+    from nextfold.sweeps import sweep as run_sweep
+
+    finished = run_sweep(
+        experiments,
+        grid=dict(map(_grid_axis, grid or ())),
+        seeds=seeds,
+        each=each,
+        output=output,
+        workers=workers,
+        scheduler=scheduler,
+        progress=say,
+        **_checked_keywords(given(flags) | unknown),
+    )
+    value = {"output": finished.path, "runs": finished.rows}
+    return Result(str(finished), value, 1 if finished.failures else 0)
+
+
+def _experiment(
+    data: Path | None, flags: dict[str, Any], skip: set[str] | None = None
+) -> tuple[Path, dict[str, Any]]:
+    """The table and the options, from a table's path or from a TOML file, less its `skip` keys."""
+    if data is None:
+        raise InputError(
+            "Give a table or an experiment file, before the options: "
+            "nextfold run sales.csv --target units"
+        )
+    flags = _checked_keywords(flags)
+    if data.suffix.lower() != ".toml":
+        return data, flags
+    keys = {key: value for key, value in read_experiment(data).items() if key not in (skip or ())}
+    if "sweep" in keys:
+        raise InputError(f'"{data}" has a [sweep] table. Use "nextfold sweep", or remove it.')
+    options = _checked_keywords(keys) | flags
+    if "data" not in options:
+        raise InputError(f'"{data}" names no table. Add a line such as: data = "sales.csv"')
+    return Path(options.pop("data")), options
+
+
+def _checked_keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """Refuse text for a keyword that takes a Python object, which would pass as no option."""
+    if options.keys() & {"plan", "cv", "candidates", "progress", "started", "experiments"}:
+        parse_settings({key: options[key] for key in options if key != "data"}, Settings)
+    return options
+
+
+def _grid_axis(text: str) -> tuple[str, list[Any]]:
+    flag, equals, values = text.partition("=")
+    if not equals:
+        raise InputError(f'Cannot read --grid "{text}". Write it as --grid budget=10,60.')
+    name = flag.strip().replace("-", "_")
+    return name, [from_text(name, value.strip()) for value in values.split(",")]

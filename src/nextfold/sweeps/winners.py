@@ -1,0 +1,43 @@
+"""Which runs of a sweep may look at their test set."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from nextfold.errors import InputError
+from nextfold.runs.compare import compare, differences
+from nextfold.runs.manifest import read_manifest
+from nextfold.sweeps.variants import Variant
+
+
+def choose(runs: Path, finished: Sequence[Variant]) -> tuple[list[Variant], list[str]]:
+    """One winner among the variants of an experiment that share test rows, and notes on the choice.
+
+    Variants with other test rows, as another seed often gives, do not compete: to pick among them
+    would be to pick the luckiest split.
+    """
+    manifests = {variant: read_manifest(runs / variant.name) for variant in finished}
+    contests: dict[tuple[str, str, str], list[Variant]] = defaultdict(list)
+    for variant, manifest in manifests.items():
+        target, test = manifest["settings"]["target"], manifest["plan_fingerprints"]["test"]
+        contests[variant.experiment, target, test].append(variant)
+    winners, notes = [], []
+    for (experiment, _, _), rivals in contests.items():
+        # A tie goes to the run that has already looked.
+        rivals.sort(key=lambda rival: "test_predictions.csv" not in manifests[rival]["checksums"])
+        by_folder = {runs / rival.name: rival for rival in rivals}
+        try:
+            winners.append(by_folder[compare(by_folder).best])
+        except InputError:
+            notes.append(
+                f"{experiment}: {len(rivals)} variants share their test rows but differ in "
+                f"{' and '.join(differences(list(by_folder)))}, so validation cannot rank them and "
+                'none was tested. Choose one, then use "nextfold test RUN".'
+            )
+    notes += [
+        f"{experiment}: the variants have {count} different test sets or targets, each with its "
+        "own winner. Read those scores together: the best of them may only be the luckiest."
+        for experiment, count in Counter(winner.experiment for winner in winners).items()
+        if count > 1
+    ]
+    return winners, notes
