@@ -57,9 +57,12 @@ class _Jackknife:
 
     codes: np.ndarray
     multiplier: float
+    is_ordered: bool
 
     @classmethod
-    def over(cls, codes: np.ndarray, weights: np.ndarray | None, most: int | None) -> "_Jackknife":
+    def over(
+        cls, name: str, codes: np.ndarray, weights: np.ndarray | None, most: int | None
+    ) -> "_Jackknife":
         count = int(codes.max()) + 1
         if most and count > most:
             # Scattered by a hash, so that no rhythm of the rows lines up with the bundles.
@@ -69,7 +72,23 @@ class _Jackknife:
         sizes = np.bincount(codes, weights).astype(float)
         # Uneven units carry the information of fewer even ones (Kish's effective number).
         effective = sizes.sum() ** 2 / (sizes**2).sum()
-        return cls(codes, float(stdtrit(max(effective - 1, 1), 0.975)))
+        return cls(codes, float(stdtrit(max(effective - 1, 1), 0.975)), name == "time")
+
+    def variance(self, scores: np.ndarray) -> float:
+        """The variance of a score, from its values with each unit left out."""
+        offsets = scores - scores.mean()
+        total = offsets @ offsets
+        if self.is_ordered:
+            # Neighbouring blocks that err alike, as under drift, are not separate evidence.
+            total += 2 * max(offsets[1:] @ offsets[:-1], 0)
+        return total * (1 - 1 / len(scores))
+
+    def lean(self, scores: np.ndarray) -> float:
+        """By what share skewed units stretch the upper end (the lower, when negative)."""
+        pulls = scores.mean() - scores
+        spread = (pulls @ pulls) ** 1.5
+        skew = (pulls**2 @ pulls) / spread if spread > 0 else 0
+        return float(np.clip(self.multiplier * skew / 3, -0.5, 0.5))
 
 
 class Judge:
@@ -80,59 +99,61 @@ class Judge:
             scored = scored.take(scored.weights > 0)
         self.scored, self.metric = scored, metric
         rows = len(scored.actual)
-        units = {name: pd.factorize(codes)[0] for name, codes in scored.units.items()}
+        units = {name: pd.factorize(codes, sort=True)[0] for name, codes in scored.units.items()}
         units = units or {"row": np.arange(rows)}
         self.counts = {name: int(codes.max()) + 1 for name, codes in units.items()}
         self.reason = self._too_few()
-        ways = [] if self.reason else list(units.values())
-        if len(ways) == 2:
-            ways.append(pd.factorize(ways[0] * self.counts["time"] + ways[1])[0])
+        if len(units) == 2:
+            units["cell"] = pd.factorize(units["group"] * self.counts["time"] + units["time"])[0]
         # Metrics that are no sums are scored again for each unit left out, so units are bundled.
         most = None if metric.is_summed else int(np.clip(2_000_000 // rows, 20, 100))
-        self.ways = [_Jackknife.over(codes, scored.weights, most) for codes in ways]
+        ways = () if self.reason else units.items()
+        self.ways = [_Jackknife.over(name, codes, scored.weights, most) for name, codes in ways]
         self.model, self._model_without = self._score(scored.predicted)
 
     def interval(self) -> list[float] | None:
         """The model's interval, drawn on a scale that keeps it inside the metric's range."""
-        half, (low, high) = self._half_width(self._model_without), self.metric.bounds
-        score = self.model
-        if np.isnan(half + score):
+        score, steps, (low, high) = self.model, self._steps(self._model_without), self.metric.bounds
+        if np.isnan(score + steps).any():
             return None
         if np.isinf(low) and np.isinf(high):
-            ends = score + np.array([-half, half])
-        elif not low + 1e-12 < score < high - 1e-12:
+            ends = score + steps
+        elif not low < score < high:
             # No unit differed: the exact binomial bound on the share of units that could.
             reach = (high - low) * (1 - 0.025 ** (1 / min(self.counts.values())))
             ends = np.clip(score + np.array([-1, 1]) * (reach if reach < np.inf else 0), low, high)
         elif np.isinf(low) or np.isinf(high):
             edge = high if np.isinf(low) else low
-            ends = edge + (score - edge) * np.exp(
-                np.array([-1, 1]) * min(half / abs(score - edge), 5)
-            )
+            ratios = steps / (score - edge)
+            # Few units often miss the rare bad one, and then show no skew: more room for worse.
+            ratios *= 1 + np.clip(ratios, 0, 0.5) / 2
+            ends = edge + (score - edge) * np.exp(np.minimum(ratios, 5))
         else:
             share = (score - low) / (high - low)
-            step = half / (high - low) / (share * (1 - share))
-            ends = low + (high - low) * expit(logit(share) + np.array([-step, step]))
-        return sorted(ends.tolist())
+            slope = (high - low) * share * (1 - share)
+            ends = low + (high - low) * expit(logit(share) + steps / slope)
+        return ends.tolist()
 
     def against(self, predicted: np.ndarray) -> dict[str, Any]:
         """Compare with a baseline, row for row. A positive gain favours the model."""
         score, without = self._score(predicted)
-        gain = self.model - score if self.metric.greater_is_better else score - self.model
-        half = self._half_width([a - b for a, b in zip(self._model_without, without, strict=True)])
+        sign = 1 if self.metric.greater_is_better else -1
+        gain = sign * (self.model - score)
+        gains = [sign * (a - b) for a, b in zip(self._model_without, without, strict=True)]
+        low, high = (gain + self._steps(gains)).tolist()
         verdict, reason = "inconclusive", self.reason
         if np.isnan(gain):
             reason = f"{self.metric.name} is undefined on these rows"
-        elif np.isnan(half):
+        elif np.isnan(low):
             reason = reason or f"{self.metric.name} is undefined once one unit is left out"
-        elif abs(gain) > half + 1e-9 * abs(score):
+        elif max(low, -high) > 1e-9 * abs(score):
             verdict = "better" if gain > 0 else "worse"
         else:
             reason = "the interval of the gain includes zero"
         return {
             "baseline": number(score),
             "gain": number(gain),
-            "gain_interval": None if np.isnan(gain + half) else [gain - half, gain + half],
+            "gain_interval": None if np.isnan(low) else [low, high],
             "verdict": verdict,
             "reason": reason,
         }
@@ -152,10 +173,15 @@ class Judge:
         rows = (self.scored.actual, predicted, self.scored.weights)
         return self.metric(*rows), [self.metric.without(way.codes, *rows) for way in self.ways]
 
-    def _half_width(self, without: list[np.ndarray]) -> float:
-        variances = [scores.var() * (len(scores) - 1) for scores in without]
+    def _steps(self, without: list[np.ndarray]) -> np.ndarray:
+        """From a figure to the two ends of its interval, given its values with units left out."""
+        if not self.ways:
+            return np.full(2, np.nan)
+        variances = [way.variance(scores) for way, scores in zip(self.ways, without, strict=True)]
         squares = [v * way.multiplier**2 for v, way in zip(variances, self.ways, strict=True)]
+        widest = int(np.argmax(squares[:2]))
         if len(squares) == 3:
             # Groups plus time, less the cells that both count; never less than either alone.
             squares[2] = squares[0] + squares[1] - _NORMAL**2 * variances[2]
-        return float(np.sqrt(np.max(squares))) if squares else np.nan
+        lean = self.ways[widest].lean(without[widest])
+        return np.sqrt(np.max(squares)) * np.array([min(lean, 0) - 1, max(lean, 0) + 1])
