@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nextfold.report.words import figure
+from nextfold.report.words import figure, moment
 
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 420, 64, 14, 10, 44
 _MOST_DOTS = 40
@@ -112,7 +112,7 @@ def calibration(bins: list[dict[str, float]]) -> Chart:
 
 
 def _pair(model: Sequence[Any], baseline: Sequence[Any], *, joined: bool) -> list[Mark]:
-    marks = []
+    marks = [Mark("line", "guide", [(1, 0)])]  # An unseen point, so that the axis includes zero.
     for role, scores in (("baseline", baseline), ("model", model)):
         points: list[Point] = list(enumerate(scores, start=1))
         if joined:
@@ -124,10 +124,10 @@ def _pair(model: Sequence[Any], baseline: Sequence[Any], *, joined: bool) -> lis
 
 def over_time(periods: list[dict[str, Any]], metric: str) -> Chart:
     model, baseline = ([each[key] for each in periods] for key in ("model", "baseline"))
-    starts = [str(each["start"]) for each in periods]
+    starts = [moment(each["start"]) for each in periods]
     short = len({start[:10] for start in starts}) > 2
     names = {
-        i + 1: starts[i][:10] if short else starts[i][:16].replace("T", " ")
+        i + 1: starts[i][:10] if short else starts[i]
         for i in (0, len(starts) // 2, len(starts) - 1)
     }
     marks = _pair(model, baseline, joined=True)

@@ -53,12 +53,17 @@ class Tile:
 
 @dataclass(frozen=True)
 class Summary:
-    """``verdict`` is None when there is no test score. ``facts`` maps a label to a sentence."""
+    """``verdict`` is None when there is no test score. ``facts`` maps a label to a sentence.
+
+    ``tone`` is the verdict whose colour the answer takes: never "better" while a simple rule
+    holds its own.
+    """
 
     title: str
     task: str
     question: str
     verdict: str | None
+    tone: str
     answer: str
     grounds: str
     tiles: tuple[Tile, ...]
@@ -73,10 +78,11 @@ def summarise(record: Record) -> Summary:
     test = metrics["test"]
     answer, grounds = _verdict(record) if test else _no_verdict(record)
     return Summary(
-        title=f"Predicting {run['target']['name']}",
+        title=f'Predicting "{run["target"]["name"]}"',
         task=_task(run),
         question=run["plan"]["question"],
         verdict=test["verdict"] if test else None,
+        tone=_tone(test) if test else "untested",
         answer=answer,
         grounds=grounds,
         tiles=_tiles(record),
@@ -121,6 +127,12 @@ def _verdict(record: Record) -> tuple[str, str]:
     return answer, f"On rows that it never saw, its {record.metric} is {change}."
 
 
+def _tone(test: Json) -> str:
+    simple = _second_baseline(test)
+    is_matched = test["verdict"] == "better" and simple and simple["verdict"] != "better"
+    return "inconclusive" if is_matched else test["verdict"]
+
+
 def _no_verdict(record: Record) -> tuple[str, str]:
     selected = "The validation score selected the model, so it is likely to flatter it."
     if record.run["plan"]["test"]["rows"]:
@@ -144,7 +156,7 @@ def _tiles(record: Record) -> tuple[Tile, ...]:
         )
     return (
         Tile(f"Test {score}", figure(test["model"]), _interval(test["interval"])),
-        Tile("Baseline", figure(test["baseline"]), f"{record.baseline} of the development rows"),
+        Tile("Baseline", figure(test["baseline"]), f"{record.baseline} of training rows"),
         Tile("Gain over the baseline", figure(test["gain"]), _interval(test["gain_interval"])),
     )
 
@@ -154,7 +166,8 @@ def _interval(ends: list[float] | None) -> str:
 
 
 def _comparison(found: Json) -> str:
-    return f"gain {figure(found['gain'])} ({_interval(found['gain_interval'])}): {found['verdict']}"
+    doubt = _interval(found["gain_interval"]) if found["gain_interval"] else found["reason"]
+    return f"gain {figure(found['gain'])} ({doubt}): {found['verdict']}"
 
 
 def _facts(record: Record) -> Iterator[tuple[str, str]]:
@@ -194,7 +207,7 @@ def _tested_on(side: Json, test: Json) -> str:
     if "groups" in side:
         text += f" of {counted(side['groups'], 'group')}"
     if "first" in side:
-        text += f", from {side['first']} to {side['last']}"
+        text += f", from {words.moment(side['first'])} to {words.moment(side['last'])}"
     if test["interval"] is None or "row" in test["units"]:
         return f"{text}."
     return f"{text}. The intervals count {words.units(test['units'])}, not rows."

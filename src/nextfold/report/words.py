@@ -39,6 +39,11 @@ def span(ends: Sequence[float] | None) -> str:
     return f"{figure(ends[0], digits)} to {figure(ends[1], digits)}"
 
 
+def moment(value: str | float) -> str:
+    """Write a time to the minute, from its ISO text; a plain number stays as it is."""
+    return value[:16].replace("T", " ") if isinstance(value, str) else str(value)
+
+
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 

@@ -33,7 +33,7 @@ def details(
         periods = zip(texts[::2], texts[1::2], _scores(blocks, scored, metric), strict=True)
         found["by_time"] = [{"start": start, "end": end, **each} for start, end, each in periods]
     if problem.target.task == "regression":
-        picked = np.linspace(0, len(rows) - 1, min(len(rows), SAMPLE_ROWS)).round().astype(int)
+        picked = np.random.default_rng(0).choice(len(rows), min(len(rows), SAMPLE_ROWS), False)
         found["sample"] = {
             "actual": scored.actual[picked].tolist(),
             "prediction": scored.predicted[picked].tolist(),

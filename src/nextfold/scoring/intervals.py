@@ -125,8 +125,11 @@ class Judge:
         elif np.isinf(low) or np.isinf(high):
             edge = high if np.isinf(low) else low
             ratios = steps / (score - edge)
-            # Few units often miss the rare bad one, and then show no skew: more room for worse.
-            ratios *= 1 + np.clip(ratios, 0, 0.5) / 2
+            # Few units often miss the rare bad one, and then show no skew: keep room for worse.
+            plain = -ratios.min()
+            ratios = np.where(
+                ratios > 0, np.maximum(ratios, plain * (1 + min(plain, 0.4) / 2)), ratios
+            )
             ends = edge + (score - edge) * np.exp(np.minimum(ratios, 5))
         else:
             share = (score - low) / (high - low)
