@@ -30,6 +30,13 @@ def test_unpacked_size(load, save, monkeypatch):
         load(save(gzip.compress(b"y\n" + b"1\n" * 10_000), "data.csv.gz"))
 
 
+def test_repeated_text_in_parquet_counts_at_full_size(load, tmp_path, monkeypatch):
+    pd.DataFrame({"y": ["a" * 100] * 1000}).to_parquet(path := tmp_path / "data.parquet")
+    monkeypatch.setattr(limits, "MAX_BYTES", 50_000)
+    with pytest.raises(InputError, match="unpacked bytes"):
+        load(path)
+
+
 def test_an_endless_line(load, save):
     with pytest.raises(InputError, match="bytes in a line"):
         load(save(gzip.compress(b"y" * 5_000_000), "data.csv.gz"))

@@ -141,6 +141,13 @@ def test_the_callers_frame_is_left_alone(load, frame):
     pd.testing.assert_frame_equal(frame, before)
 
 
+def test_later_edits_of_the_callers_frame_do_not_reach_the_table(load, frame):
+    table = load(frame, **ROLES)
+    before = fingerprint(table)
+    frame.iloc[0] = frame.iloc[3]
+    assert fingerprint(table) == before
+
+
 def test_numbered_columns_and_columns_of_lists(load):
     data = pd.DataFrame({0: [[1], [2]], 1: [1.5, 2.5]})
     with pytest.raises(InputError, match="--drop"):
@@ -152,6 +159,13 @@ def test_a_large_frame_is_typed_like_a_small_one(load, frame):
     small = load(frame, **ROLES)
     large = load(pd.concat([frame] * 30_000), **ROLES)
     assert fingerprint(large.take(np.arange(4))) == fingerprint(small)
+
+
+def test_a_large_column_of_unique_text_is_still_a_category(learn):
+    names = " n" + pd.Series(range(100_000)).astype("str")
+    table, schema = learn(pd.DataFrame({"name": names, "y": 1.0}), rows=np.array([0, 1]))
+    assert schema.columns[0].categories == ("n0", "n1")
+    np.testing.assert_array_equal(schema.matrix(table.frame)[:3], [[0], [1], [np.nan]])
 
 
 def test_sheets(load, tmp_path):

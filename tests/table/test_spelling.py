@@ -115,6 +115,11 @@ def test_an_impossible_date_is_refused(load):
         load(column("2024-02-28", "2024-02-30"), time="x")
 
 
+def test_a_date_can_be_a_missing_code(load):
+    dates = load(column("1900-01-01", "2024-02-28"), missing="1900-01-01").frame["x"]
+    assert dates.isna().tolist() == [True, False]
+
+
 def test_offsets_across_summer_time_keep_their_order(load):
     times = load(column("2024-10-27 02:30+02:00", "2024-10-27 02:15+01:00"), time="x").times
     assert (times.zone, np.diff(times.values)[0]) == ("UTC", np.timedelta64(45, "m"))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta, timezone
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,23 @@ class Stamps:
 
     readings: dict[str, np.ndarray]
     offsets: np.ndarray
+
+
+def plain_stamps(text: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, timezone | None] | None:
+    """The fast path: the times (in UTC if there is a zone) and zone when all are ISO 8601."""
+    for zone in (None, "UTC"):
+        try:
+            text[:50].cast(pa.timestamp("us", zone))  # A failing cast is slow, so try a few.
+            values = text.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            continue
+        if zone is None:
+            return values, None
+        first = text[int(np.isnat(values).argmin())].as_py()
+        offset = first[max(map(first.rfind, "Z+-")) :]
+        shared = pc.all(pc.ends_with(text, offset)).as_py()
+        return values, timezone(pd.Timestamp(first).utcoffset() if shared else timedelta(0))
+    return None
 
 
 def parse_stamps(text: pa.Array) -> Stamps:

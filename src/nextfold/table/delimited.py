@@ -19,11 +19,12 @@ from nextfold.settings.table import ReadSettings
 from nextfold.table import limits
 from nextfold.table.layout import HEAD_ROWS, data_frame, find_header, named, reach
 from nextfold.table.names import counted
-from nextfold.table.numbers import has_padded_digits, plain_numbers, shows_decimal_point
+from nextfold.table.numbers import plain_kind
 from nextfold.table.text import count_lines, decode, lines_of, measure
 
 # On a tie the earlier wins: commas also occur in names and numbers, tabs hardly ever.
 _SEPARATORS = "\t;|,"
+_TRIAL_ROWS = 50
 
 
 def read_delimited(
@@ -83,20 +84,18 @@ def _read_clean(
     if not head or any(len(row) != len(eligible) for row in head if row):
         return None
     head = [row for row in head if row]
-    integers, floats = [], []
-    for place in np.flatnonzero(eligible).tolist():
-        text = pa.array([row[place] for row in head if row[place]], pa.string())
-        if not len(text) or (numbers := plain_numbers(text)) is None or has_padded_digits(text):
-            continue
-        if pa.types.is_integer(numbers.type):
-            integers.append(place)
-        elif shows_decimal_point(text):
-            floats.append(place)
-    columns = _parse(path, separator, len(eligible), skipped, numbers={*integers, *floats})
+    kinds = {
+        place: plain_kind(list(filter(None, cells)))
+        for place, cells in enumerate(zip(*head[:_TRIAL_ROWS], strict=True))
+        if eligible[place]
+    }
+    integers = [place for place, kind in kinds.items() if kind is int]
+    numbers = {place for place, kind in kinds.items() if kind}
+    columns = _parse(path, separator, len(eligible), skipped, numbers=numbers)
     if columns is None or any(pa.types.is_binary(column.type) for column in columns):
         return None
     # Far below some integers, 1.234 may be a thousand and more.
-    has_points = separator == "," and not any("," in cell for row in head for cell in row)
+    has_points = separator == "," and not any("," in "".join(row) for row in head)
     if not has_points and any(pa.types.is_floating(columns[place].type) for place in integers):
         return _parse(path, separator, len(eligible), skipped)
     return [c.cast(pa.large_string()) if pa.types.is_string(c.type) else c for c in columns]
@@ -127,7 +126,7 @@ def _find_separator(head: list[str], wanted: Collection[str]) -> str:
         return named(header, wanted), max(widths.values(), default=0) * (len(header) > 1)
 
     present = [mark for mark in _SEPARATORS if any(mark in line for line in head)]
-    if len(present) < 2 and present != [","]:
+    if len(present) < 2 and (present != [","] or all("," in line for line in head)):
         return present[0] if present else ","
     # The tab stands for "one column", whose numbers may have decimal commas.
     return max([*present, "\t"], key=fit)

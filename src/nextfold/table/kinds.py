@@ -21,7 +21,7 @@ Use = Literal[Kind, "any", "id", "time", "clock", "target", "classes"]
 
 _SAMPLE_ROWS = 2000
 _MANY_VALUES = 20
-_THREADED_ROWS = 100_000
+_MANY_ROWS = 100_000
 _MOST_THREADS = 8
 
 
@@ -39,6 +39,13 @@ def type_columns(
     ``optional`` column that cannot be typed stays text.
     """
     columns = dict(frame.items())
+    # Plain numbers need no work, and a wide table has thousands of such columns.
+    if not spelling.options.missing:
+        uses = {
+            name: use
+            for name, use in uses.items()
+            if use not in ("any", "number") or columns[name].dtype not in (np.float64, np.int64)
+        }
 
     def attempt(name: str) -> object:
         try:
@@ -47,7 +54,7 @@ def type_columns(
             return error
 
     spelling.waiting = True
-    if len(frame) < _THREADED_ROWS:
+    if len(frame) < _MANY_ROWS:
         results = list(map(attempt, uses))
     else:
         with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
@@ -62,6 +69,9 @@ def type_columns(
                 mistakes.append(str(values))
                 continue
             values = as_labels(_hashable(columns[name]))
+        if isinstance(values, np.ndarray) and values.dtype == columns[name].dtype:
+            # A bare view would follow later edits of the caller's frame.
+            values = values.copy() if not written and not values.flags.owndata else values
         columns[name] = pd.Series(values, index=frame.index, name=name, copy=False)
     return pd.DataFrame(columns, index=frame.index, copy=False), mistakes
 
@@ -91,8 +101,14 @@ def _typed(column: pd.Series, use: Use, spelling: Spelling, written: bool) -> ob
     if use == "number":
         return spelling.numbers(column)
     if use == "datetime":
-        return spelling.datetimes(column).array
+        return spelling.datetimes(column)
+    if len(column) >= _MANY_ROWS and column.dtype == "str" and _sample(column).is_unique:
+        return column  # Such as order numbers: sorting them as categories gains nothing.
     return as_labels(column, spelling.missing_words)
+
+
+def _sample(column: pd.Series) -> pd.Series:
+    return column.take(np.arange(0, len(column), len(column) // _SAMPLE_ROWS + 1))
 
 
 def _plain(column: pd.Series) -> pd.Series:
@@ -126,7 +142,7 @@ def guess_kind(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "category"
     filled = column.dropna() if column.hasnans else column
-    codes, text = distinct(filled.iloc[:: len(filled) // _SAMPLE_ROWS + 1])
+    codes, text = distinct(_sample(filled))
     rows = np.bincount(codes, minlength=len(text))
     blank = mask(spelling.is_blank(text))
     if blank.all():  # The sample may have missed the few values among many words for none.
@@ -179,7 +195,7 @@ def _counts_time(column: pd.Series, spelling: Spelling) -> bool:
 
 def _clock(column: pd.Series, spelling: Spelling) -> object:
     if column.dtype.kind in "iufmM":
-        return column.array
+        return column
     labels = as_labels(column, spelling.missing_words)
     text = distinct(pd.Series(labels))[1]
     # 18.30 is half past six, but 18.5 is no time of day and so counts hours.
@@ -199,23 +215,24 @@ def _target(column: pd.Series, spelling: Spelling, written: bool, classes: bool)
         return _exact(spelling.numbers(column), column.dtype.kind)
     if written:
         numbers = spelling.plain_numbers(column)
-        coded = has_padded_digits(arrow_text(column)) and (
-            classes or column.nunique() <= _MANY_VALUES
-        )
-        if numbers is None and not coded and guess_kind(column, spelling, written) == "number":
-            try:
-                numbers = spelling.numbers(column)
-            except InputError:
-                if not classes:
-                    raise
-        if numbers is not None and not coded:
-            return _exact(numbers, _written_kind(column, numbers))
-        column = column.astype("str").str.strip()
-    elif not classes and guess_kind(column, spelling, written=True) == "number":
+        is_number = numbers is not None or guess_kind(column, spelling, written) == "number"
+        if is_number and has_padded_digits(arrow_text(column)):
+            is_number = not classes and column.nunique() > _MANY_VALUES
+        try:
+            if is_number:
+                numbers = spelling.numbers(column) if numbers is None else numbers
+                return _exact(numbers, _written_kind(column, numbers))
+        except InputError:
+            if not classes:
+                raise
+        codes, text = distinct(column)
+        text = pc.if_else(among(canonical(text), spelling.missing_words), None, text)
+        return pd.array(text.take(pa.array(codes, mask=codes < 0)), dtype="str")
+    if not classes and guess_kind(column, spelling, written=True) == "number":
         numbers = spelling.numbers(column)  # Refuses stray words.
         if column.nunique() > _MANY_VALUES:
             return numbers
-    return column.mask(as_labels(column, spelling.missing_words).codes < 0).array
+    return column.mask(as_labels(column, spelling.missing_words).codes < 0)
 
 
 def _written_kind(column: pd.Series, numbers: np.ndarray) -> str:

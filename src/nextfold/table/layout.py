@@ -37,12 +37,15 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     usual = Counter(filter(None, reversed(reaches))).most_common(1)
     if not usual:
         return 0
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    wide = [r >= usual[0][0] and 2 * f > max(filled) for r, f in zip(reaches, filled, strict=True)]
-    first_wide = wide.index(True) if any(wide) else len(rows)
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
+    most, folded = max(filled), {fold(name) for name in wanted}
+    wide = [r >= usual[0][0] and 2 * f > most for r, f in zip(reaches, filled, strict=True)]
     # Titles are few, so the search need not fold every cell of a wide table.
-    candidates = range(min(len(rows), first_wide + 20))
-    return max(candidates, key=lambda at: (named(rows[at], wanted), wide[at], bool(filled[at])))
+    last = (wide.index(True) if any(wide) else len(rows)) + (20 if most < 100 else 3)
+    return max(
+        range(min(len(rows), last)),
+        key=lambda at: (len(folded.intersection(map(fold, rows[at]))), wide[at], filled[at] > 0),
+    )
 
 
 def data_frame(

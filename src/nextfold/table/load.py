@@ -14,7 +14,7 @@ from nextfold.settings.table import ReadSettings, TableSettings
 from nextfold.table import limits
 from nextfold.table.kinds import Use, kind_of, type_columns
 from nextfold.table.labels import as_labels, joined_labels
-from nextfold.table.names import find, quoted, where
+from nextfold.table.names import find_all, quoted, where
 from nextfold.table.reading import reading_record
 from nextfold.table.roles import (
     column_uses,
@@ -170,8 +170,8 @@ def _with_test_rows(
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The main table with the test table's rows after it, read as the main table's kinds."""
     source = read_source(data, settings, list(frame.columns), reading)
-    have = list(source.frame.columns)
-    found = {name: match for name in frame.columns if (match := find(name, have))}
+    matches = find_all(frame.columns, list(source.frame.columns))
+    found = {name: match for name, match in matches.items() if match}
     if absent := sorted(needed - found.keys() - {settings.fold_column}):
         raise InputError(f"--test-data lacks the columns {quoted(absent, 20)}. Add them.")
     refuse_repeated_names(source, set(found.values()))
@@ -204,8 +204,9 @@ def _joined(main: pd.Series, test: pd.Series, is_target: bool) -> pd.Series:
         return pd.concat([main.astype(object), labels], ignore_index=True).astype("category")
     if kind_of(main) != kind_of(test):
         raise InputError(f'"{main.name}" holds another kind of value than in the main table.')
-    if isinstance(main.dtype, pd.CategoricalDtype):
-        return pd.Series(as_labels(pd.Series(union_categoricals([main, test]))))
+    if kind_of(main) == "category":
+        both = union_categoricals([as_labels(main), as_labels(test)])
+        return pd.Series(as_labels(pd.Series(both)))
     if main.dtype.kind == "M":
         test = _in_zone(test, zone_name(main), "the main table")
         test = test if main.dt.tz is None else test.dt.tz_convert(main.dt.tz)

@@ -1,7 +1,7 @@
 """Finding columns by name, and naming rows in messages."""
 
-import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -10,7 +10,8 @@ import pandas as pd
 
 def fold(name: object) -> str:
     """A name without the differences that people overlook: case, spaces and underscores."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", str(name)).casefold()).strip()
+    text = unicodedata.normalize("NFKC", str(name)).casefold()
+    return " ".join(text.replace("_", " ").split())
 
 
 def find(name: str, columns: Sequence[str]) -> str | None:
@@ -20,6 +21,14 @@ def find(name: str, columns: Sequence[str]) -> str | None:
     folded = fold(name)
     alike = [column for column in columns if fold(column) == folded]
     return alike[0] if len(alike) == 1 else None
+
+
+def find_all(names: Iterable[str], columns: Sequence[str]) -> dict[str, str | None]:
+    """``find`` for each name, in time that grows with the columns and not with their square."""
+    exact, alike = set(columns), defaultdict(list)
+    for column in columns:
+        alike[fold(column)].append(column)
+    return {name: name if name in exact else find(name, alike[fold(name)]) for name in names}
 
 
 def index_names(frame: pd.DataFrame) -> list[str]:

@@ -1,5 +1,8 @@
 """Numbers as people write them: decimal commas, thousands marks, currency and percent signs."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,7 +11,9 @@ from nextfold.table.labels import mask
 
 _SPACES = " '\u2019\u00a0\u202f\u2009"
 _CURRENCY = "[$€£¥₹₩]"
-_EITHER_WAY = r"^[+-]?(\d+|[1-9]\d{0,2}\.\d{3})$"
+_EITHER_WAY = r"^([^.]*|[+-]?[1-9]\d{0,2}\.\d{3})$"
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
+_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
 def plain_numbers(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | None:
@@ -21,6 +26,15 @@ def plain_numbers(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArra
             continue
         return numbers
     return None
+
+
+def plain_kind(cells: Sequence[str]) -> type | None:
+    """``int`` or ``float`` if these few cells lose nothing as numbers and leave no doubt."""
+    if not cells or not all(map(_FLOAT.fullmatch, cells)):
+        return None
+    if all(map(_INTEGER.fullmatch, cells)):
+        return int
+    return None if all(re.match(_EITHER_WAY, cell) for cell in cells) else float
 
 
 def shows_decimal_point(text: pa.Array | pa.ChunkedArray) -> bool:

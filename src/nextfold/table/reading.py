@@ -26,7 +26,7 @@ def reading_record(source: Source, typed: pd.DataFrame, target: str | None) -> d
             record.setdefault("mixed", []).append(option)
     record["date_format"] = spelling.options.date_format
     record["missing"] = list(spelling.options.missing)
-    record["date_columns"] = [name for name in typed if kind_of(typed[name]) == "datetime"]
+    record["date_columns"] = [name for name, dtype in typed.dtypes.items() if dtype.kind == "M"]
     if source.written and target and kind_of(typed[target]) == "category":
         record["kept_labels"] = sorted(NO_VALUE_WORDS.intersection(typed[target].unique()))
     return record

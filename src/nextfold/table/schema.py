@@ -15,7 +15,7 @@ from nextfold.settings.parse import did_you_mean, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
 from nextfold.table.kinds import Kind, kind_of
 from nextfold.table.labels import as_labels, joined_labels, spread
-from nextfold.table.names import counted, find, index_names, quoted
+from nextfold.table.names import counted, find_all, index_names, quoted
 from nextfold.table.roles import input_names, match_columns
 from nextfold.table.spelling import Spelling, zone_name
 from nextfold.table.table import Table
@@ -95,11 +95,11 @@ class Schema:
         def parts(names: tuple[str, ...]) -> tuple[str, ...]:
             return names if len(names) > 1 else ()
 
-        columns = []
+        columns, missing = [], Spelling(settings).missing_words
         for name in input_names(settings, list(frame.columns), reading.get("unnamed_columns", ())):
             values, kind = frame[name], kind_of(frame[name])
             if values.notna().to_numpy()[rows].any():
-                labels = as_labels(values) if kind == "category" else None
+                labels = as_labels(values, missing) if kind == "category" else None
                 seen = () if labels is None else _seen(labels.codes[rows], labels.categories)
                 zone = zone_name(values) if kind == "datetime" else None
                 columns.append(Column(name, kind, "input", seen, zone))
@@ -131,13 +131,14 @@ class Schema:
         clock. What is missing, infinite or unseen is NaN.
         """
         matrix = np.empty((len(frame), len(self.columns)))
+        reader = self._reader()
         for at, (column, parts) in enumerate(self._parts(frame)):
             if column.kind == "category":
                 matrix[:, at] = self._codes(column, parts)
             elif column.kind == "datetime":
                 matrix[:, at] = (self._wall_clock(column, parts) - _EPOCH) / np.timedelta64(1, "s")
             else:
-                matrix[:, at] = self._reader().numbers(parts[0])
+                matrix[:, at] = reader.numbers(parts[0])
         matrix[np.isinf(matrix)] = np.nan
         return matrix
 
@@ -186,9 +187,9 @@ class Schema:
 
     def locate(self, names: list[str], source: str = "The data") -> dict[str, str]:
         """For each source column, its spelling among ``names``. Absent ones are refused."""
-        found = {name: find(name, names) for name in self.sources}
-        spare = [name for name in names if name not in found.values()]
+        found = find_all(self.sources, names)
         if absent := [name for name, match in found.items() if match is None]:
+            spare = sorted(set(names) - set(found.values()))
             near = [(name, did_you_mean(name, spare)) for name in absent[:5]]
             hints = "".join(f' For "{name}":{hint}' for name, hint in near if hint)
             if any(not name.isascii() for name in absent):

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nextfold.errors import InputError
 from nextfold.settings.parse import did_you_mean
@@ -123,6 +124,8 @@ def _read_file(
         if suffix in (".parquet", ".pq"):
             return _columns_only(_read_parquet(path), wanted), {"format": "parquet"}
         return read_delimited(path, options, wanted, numeric)
+    except MemoryError:
+        raise InputError(f'"{path}" does not fit in memory. Use a part of it.') from None
     except (OSError, pa.ArrowInvalid) as error:
         reason = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise InputError(
@@ -133,9 +136,24 @@ def _read_file(
 def _read_parquet(path: Path) -> pd.DataFrame:
     from pyarrow.parquet import ParquetFile
 
+    source = f'"{path}"'
     with ParquetFile(path) as file:
-        about, source = file.metadata, f'"{path}"'
-        limits.check_shape(source, about.num_rows, about.num_columns)
-        size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-        limits.check_limit(source, size, limits.MAX_BYTES, "unpacked bytes")
-        return file.read().to_pandas(date_as_object=False)
+        about, schema = file.metadata, file.schema_arrow
+    limits.check_shape(source, about.num_rows, about.num_columns)
+    size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+    limits.check_limit(source, size, limits.MAX_BYTES, "unpacked bytes")
+    # A repeated text is stored once, so its full size shows only in the dictionary's use.
+    text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
+    with ParquetFile(path, read_dictionary=text) as file:
+        table = file.read()
+    size = sum(
+        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices), min_count=0).as_py()
+        for name, column in zip(table.column_names, table.columns, strict=True)
+        if name in text and pa.types.is_dictionary(column.type)
+        for chunk in column.chunks
+    )
+    limits.check_limit(source, size, limits.MAX_BYTES, "unpacked bytes")
+    for at, name in enumerate(table.column_names):
+        if name in text:
+            table = table.set_column(at, name, table.column(at).cast(pa.large_string()))
+    return table.to_pandas(date_as_object=False)

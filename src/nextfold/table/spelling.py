@@ -1,5 +1,6 @@
 """Columns of any dtype -> numbers and dates, by the spelling that their source uses."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta, timezone
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 
 from nextfold.errors import InputError
 from nextfold.settings.table import ReadSettings
-from nextfold.table.dates import NO_DATE, parse_clocks, parse_pattern, parse_stamps
+from nextfold.table.dates import NO_DATE, parse_clocks, parse_pattern, parse_stamps, plain_stamps
 from nextfold.table.labels import among, arrow_text, canonical, distinct, mask, spread
 from nextfold.table.names import quoted, where
 from nextfold.table.numbers import currencies, parse_numbers, plain_numbers, shows_decimal_point
@@ -100,9 +101,10 @@ class Spelling:
         if numbers is None:
             return None
         if pa.types.is_floating(numbers.type):
-            if self.options.decimal == "," or not shows_decimal_point(text):
+            if self.options.decimal != "," and shows_decimal_point(text):
+                self.note("decimal", ".")
+            elif pc.any(pc.match_substring(text, ".")).as_py():
                 return None
-            self.note("decimal", ".")
         return self._without_codes(numbers.to_numpy(zero_copy_only=False))
 
     def _without_codes(self, values: np.ndarray) -> np.ndarray:
@@ -147,10 +149,17 @@ class Spelling:
             column = stamps.to_pandas().set_axis(column.index).rename(column.name)
         if column.dtype.kind == "M":
             return column if column.dt.unit == "us" else column.dt.as_unit("us")
-        codes, text = distinct(column)
-        text = pc.if_else(self.is_blank(text), None, canonical(text))
-        values, zone = self._stamps(column, codes, text)
-        dates = pd.Series(spread(values, codes, NO_DATE), column.index, name=column.name)
+        is_plain = isinstance(column.dtype, pd.StringDtype) and not self.options.date_format
+        # A code for no date, such as 1900-01-01, is itself a valid date.
+        is_plain = is_plain and not any(re.match(r"\d{4}-", code) for code in self.options.missing)
+        if is_plain and (quick := plain_stamps(arrow_text(column))):
+            values, zone = quick
+        else:
+            codes, text = distinct(column)
+            text = pc.if_else(self.is_blank(text), None, canonical(text))
+            values, zone = self._stamps(column, codes, text)
+            values = spread(values, codes, NO_DATE)
+        dates = pd.Series(values, column.index, name=column.name, copy=not values.flags.writeable)
         return dates if zone is None else dates.dt.tz_localize("UTC").dt.tz_convert(zone)
 
     def _stamps(
@@ -163,11 +172,9 @@ class Spelling:
         if pattern and (dates := parse_pattern(text, pattern)).notna().any():
             _refuse_strays(column, codes, text, dates.isna() & known, "dates", advice)
             return dates.tz_localize(None).to_numpy("datetime64[us]"), dates.tz
-        try:
-            text[:50].cast(pa.timestamp("us"))
-            return text.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False), None
-        except pa.ArrowInvalid:
-            stamps = parse_stamps(text)
+        if quick := plain_stamps(text):
+            return quick
+        stamps = parse_stamps(text)
         values = self._choose("date_order", self._likely(stamps.readings), column, text)
         _refuse_strays(column, codes, text, np.isnat(values) & known, "dates", advice)
         zoned = known & ~np.isnan(stamps.offsets)
@@ -259,7 +266,7 @@ def _missing_values(codes: tuple[str, ...]) -> tuple[frozenset[str], tuple[float
 def _without_mask(column: pd.Series) -> np.ndarray:
     if column.hasnans:
         return column.to_numpy("float64", na_value=np.nan)
-    return column.to_numpy(getattr(column.dtype, "numpy_dtype", None))
+    return column.to_numpy(getattr(column.dtype, "numpy_dtype", None), copy=True)
 
 
 def _refuse_strays(

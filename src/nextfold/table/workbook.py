@@ -61,7 +61,7 @@ def _measure(path: Path, source: str) -> None:
             with archive.open(name) as part:
                 while block := part.read(1 << 22):
                     cells, tail = _FILLED_CELL.findall(tail + block), block[-200:]
-                    rows = max(rows, int(cells[-1][1]) if cells else 0)
+                    rows = max([rows, *map(int, {cell[1] for cell in cells})])
                     columns = max([columns, *map(_column_number, {cell[0] for cell in cells})])
                     limits.check_limit(source, rows * columns, limits.MAX_WORKBOOK_CELLS, "cells")
 
