@@ -1,13 +1,14 @@
 """Group folds beside scikit-learn's, and each rule's growth from 1 to 10 million rows.
 
-Times are CPU seconds. Memory is the peak that Python and NumPy allocate beyond the table.
+Times are CPU seconds. Memory is the peak resident size beyond the table, read every 20 ms.
 """
 
 import time
-import tracemalloc
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pandas as pd
+import psutil
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from nextfold.audit import audit, raise_if_failed
@@ -83,11 +84,23 @@ def beside_scikit_learn():
         )
 
 
-def steps(table, settings):
+def steps(settings, table):
     plan, planning = timed(make_plan, table, settings)
     findings, auditing = timed(audit, table, plan, settings)
     raise_if_failed(findings)
     return planning, auditing, timed(draw_splits, table, plan)[1]
+
+
+def with_peak(work, *arguments):
+    """Return the result, or None for a refusal, and the most gigabytes that the process grew by."""
+    memory = psutil.Process().memory_info
+    sizes = [memory().rss]
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work, *arguments)
+        while wait([future], timeout=0.02).not_done:
+            sizes.append(memory().rss)
+    refused = isinstance(future.exception(), InputError)
+    return None if refused else future.result(), (max(sizes) - sizes[0]) / 1e9
 
 
 def growth():
@@ -95,28 +108,20 @@ def growth():
     print("\n| rule | 1M rows, s | 10M rows, s | growth (10 is linear) ", end="")
     print("| 10M: plan, audit, diagram, s | 10M: peak GB |\n" + "|---" * 6 + "|")
     for rule, options in RULES.items():
-        seconds = []
-        for frame in frames:
-            settings, table = open_table(
-                frame, {"target": "y", "split": rule, **options}, PlanSettings
-            )
-            tracemalloc.start()
-            start = time.process_time()
-            try:
-                seconds.append(steps(table, settings))
-            except InputError:
-                refusal = time.process_time() - start
-            peak = tracemalloc.get_traced_memory()[1] / 1e9
-            tracemalloc.stop()
-        if len(seconds) < len(frames):
-            print(f"| {rule} | refused | refused in {refusal:.1f} | | | {peak:.2f} |", flush=True)
-            continue
-        small, large = map(sum, seconds)
-        parts = ", ".join(f"{part:.1f}" for part in seconds[1])
-        print(
-            f"| {rule} | {small:.2f} | {large:.1f} | {large / small:.1f} | {parts} | {peak:.2f} |",
-            flush=True,
-        )
+        options = {"target": "y", "split": rule, **options}
+        opened = (open_table(frame, options, PlanSettings) for frame in frames)
+        ((small, _), _), ((large, peak), seconds) = (timed(with_peak, steps, *o) for o in opened)
+        if large is None:
+            cells = ["refused", f"refused in {seconds:.1f}", "", ""]
+        else:
+            parts = ", ".join(f"{part:.1f}" for part in large)
+            cells = [
+                f"{sum(small):.2f}",
+                f"{sum(large):.1f}",
+                f"{sum(large) / sum(small):.1f}",
+                parts,
+            ]
+        print(f"| {rule} | {' | '.join(cells)} | {peak:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,19 @@ def test_an_unnamed_date_is_found(signal):
     assert cautions(frame, time="sold on") == {}
 
 
+def test_codes_given_out_in_turn_are_an_id_even_when_neighbours_are_alike():
+    code = np.tile(np.arange(150), 4)
+    assert "--group n" in cautions(table(n=code, y=code / 50 + noise(2)))["unnamed-group"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_extreme_and_empty_inputs_are_audited_quietly():
+    frame = table(
+        huge=noise(7) * 1e305, endless=np.where(noise(8) > 0, np.inf, 1), empty=np.nan, t=DAYS
+    )
+    assert cautions(frame) == cautions(frame, time="t") == {}
+
+
 def test_duplicates_are_counted_unless_a_group_holds_them_together():
     twice = pd.concat([table(g=GROUP)] * 2, ignore_index=True)
     made = plan(twice, target="y", drop="g")

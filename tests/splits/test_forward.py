@@ -35,6 +35,13 @@ def test_default_folds_share_the_later_half_and_skip_the_first_block(make):
     assert validated == [(40, 47), (48, 55), (56, 63), (64, 71), (72, 79)]
 
 
+def test_default_folds_stop_before_training_is_shorter_than_validation(make):
+    assert cuts(make(DAYS, time="t", validation_size="25d"))[1:] == [
+        ((0, 29), (30, 54)),
+        ((0, 54), (55, 79)),
+    ]
+
+
 def test_a_window_slides(make):
     plan = make(DAYS, time="t", window="10d", gap="2d", validation_size="5d", folds=2)
     assert cuts(plan)[1:] == [((56, 65), (68, 72)), ((61, 70), (73, 77))]

@@ -13,6 +13,7 @@ from nextfold.table.roles import input_names, match_columns
 
 _SAMPLE_ROWS = 10_000
 _SAMPLE_CELLS = 2_000_000
+_LARGEST = 1e150  # can still be squared
 _RUN = 4
 _FEWEST_COUNTED = 8
 
@@ -35,7 +36,8 @@ class Evidence(Case):
         """Return a column as floats: codes for categories, NaN where it is missing."""
         values = self.table.frame[name].array[rows]
         if self.kind(name) == "number":
-            return values.to_numpy("float64", na_value=np.nan)
+            numbers = values.to_numpy("float64", na_value=np.nan)
+            return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan)
         is_date = self.kind(name) == "datetime"
         numbers = (
             values.to_numpy("M8[us]").view(np.int64) if is_date else pd.Categorical(values).codes

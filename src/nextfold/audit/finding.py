@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
+
+import numpy as np
 
 from nextfold.errors import CheckError
 from nextfold.settings import PlanSettings
@@ -35,6 +38,14 @@ class Case:
     settings: PlanSettings
     rule: Rule
     timing: Timing | None
+
+    @cached_property
+    def by_time(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """All positions in the order of time, their times, and when their targets were known."""
+        assert self.timing
+        order = np.argsort(self.timing.values)
+        time, known = self.timing.values[order], self.timing.known
+        return order, time, time if known is None else known[order]
 
     def cuts(self) -> Iterator[tuple[str, Fold]]:
         """Yield the outer cut, when there is a test set, and each fold, with their names."""

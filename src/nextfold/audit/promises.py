@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nextfold.audit.finding import Case, Outcome, judged
 from nextfold.splits.durations import period_numbers, show_moment
@@ -102,11 +103,11 @@ def whole_periods(case: Case) -> Outcome:
     if case.timing is None or case.rule.order != "periods":
         return "not applicable", "The rule does not hold out calendar periods."
     times = case.timing.times
-    period = period_numbers(times, read_period(times, case.settings))
+    period, distinct = pd.factorize(period_numbers(times, read_period(times, case.settings)))
     faults = (
         f"{name} has rows of one period on both sides"
         for name, cut in case.cuts()
-        if np.isin(period[cut.train], period[cut.validation]).any()
+        if _marked(len(distinct), period[cut.train])[period[cut.validation]].any()
     )
     return judged("failed", faults, "Keep each period on one side.", "No period is cut in two.")
 
@@ -125,9 +126,9 @@ def gap(case: Case) -> Outcome:
     def broken(cut: Fold) -> bool:
         if case.rule.forward:
             return too_close(*_frontier(case, cut, timing.values))
-        rows, scored = _in_time_order(timing.values, cut)
-        turn = np.flatnonzero(scored[1:] != scored[:-1])
-        return too_close(timing.values[rows[turn]], timing.values[rows[turn + 1]])
+        used, scored = _in_time_order(case, cut)
+        time, turn = case.by_time[1][used], np.flatnonzero(scored[1:] != scored[:-1])
+        return too_close(time[turn], time[turn + 1])
 
     faults = (
         f"{name} trains within {timing.gap} of a scored row"
@@ -152,14 +153,11 @@ def label_end(case: Case) -> Outcome:
         if case.rule.forward:
             last, first = _frontier(case, cut, known)
             return bool((last + timing.slack / 2 >= first).any())
-        rows, scored = _in_time_order(timing.values, cut)
-        time, ends = timing.values[rows], known[rows] + timing.slack / 2
-        for side in (scored, ~scored):
-            open_until = np.maximum.accumulate(ends[side])
-            begun = np.cumsum(side)[~side]
-            if ((begun > 0) & (open_until[begun - 1] >= time[~side])).any():
-                return True
-        return False
+        # In time order, each run of one side must close its targets before the next run starts.
+        used, scored = _in_time_order(case, cut)
+        runs = np.flatnonzero(np.append(True, scored[1:] != scored[:-1]))
+        open_until = np.maximum.reduceat(case.by_time[2][used], runs) + timing.slack / 2
+        return bool((open_until[:-1] >= case.by_time[1][used][runs[1:]]).any())
 
     faults = (
         f"{name} trains on a target that was not yet known in the scored period"
@@ -176,11 +174,12 @@ def _marked(size: int, members: np.ndarray) -> np.ndarray:
     return marked
 
 
-def _in_time_order(time: np.ndarray, cut: Fold) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows of both sides by time, and which of them are scored."""
-    rows = np.concatenate([cut.train, cut.validation])
-    order = np.argsort(time[rows], kind="stable")
-    return rows[order], order >= len(cut.train)
+def _in_time_order(case: Case, cut: Fold) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the rows of ``case.by_time`` that the cut uses, and which of those it scores."""
+    side = np.zeros(len(case.table.target), dtype=np.int8)
+    side[cut.train], side[cut.validation] = 1, 2
+    side = side[case.by_time[0]]
+    return side > 0, side[side > 0] == 2
 
 
 def _frontier(case: Case, cut: Fold, trained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

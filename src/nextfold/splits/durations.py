@@ -128,7 +128,7 @@ def parse_moment(value: float | str, times: Times, option: str) -> Any:
 def show_moment(value: Any, times: Times) -> str | float:
     """Write a value of the time column for people and for JSON: ISO text, or a number."""
     if times.values.dtype.kind != "M":
-        return int(value) if float(value).is_integer() else float(value)
+        return int(value) if float(value).is_integer() else float(f"{value:.15g}")
     moment = pd.Timestamp(value, tz="UTC").tz_convert(times.zone)
     return moment.date().isoformat() if moment.time() == moment.time().min else moment.isoformat()
 

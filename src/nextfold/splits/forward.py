@@ -133,6 +133,11 @@ def forward_folds(
         edges = _later_half(request, rows, line, count)
     else:
         edges = _counted_back(line, request.size("validation_size"), count, timing.slack)
+        # A default adds no fold that has less past to train on than rows to score.
+        while not request.settings.folds and len(edges) > 2:
+            if 2 * line.before[edges[0]] >= line.before[edges[1]]:
+                break
+            edges = edges[1:]
     spans = [
         (line.stamps[first], line.stamps[after - 1])
         for first, after in pairwise(edges)
