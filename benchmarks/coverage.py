@@ -4,9 +4,14 @@ Run: python benchmarks/coverage.py
 """
 
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 
+import nextfold as nf
+from nextfold.runs.reload import keep_server
 from nextfold.scoring import resolve_metric
 from nextfold.scoring.calibration import fit_interval
 from nextfold.scoring.intervals import Judge, time_blocks, usable_units
@@ -14,6 +19,7 @@ from nextfold.scoring.problem import Scored
 from nextfold.table import Target
 
 DRAWS, BOOTSTRAP_DRAWS, RESAMPLES = 4000, 500, 400
+RUNS, QUICK = 60, {"algorithms": ["Baseline", "Linear", "LightGBM"], "folds": 3, "progress": False}
 MAE = resolve_metric("mae", Target("y", "regression"))
 
 # A world draws standard normal values for its rows, with the dependence that it stands for.
@@ -143,6 +149,22 @@ def verdicts_on_noise() -> None:
         print(f"| {name} | {share:.1%} | {np.mean(theirs):.1%} | {status([share], 0, 0.05)} |")
 
 
+def whole_runs_on_noise() -> None:
+    """Each group has a random target, and inputs that give the group away."""
+    keep_server()
+    verdicts = []
+    with TemporaryDirectory() as folder:
+        for seed in range(RUNS):
+            rng, codes = np.random.default_rng(seed), np.repeat(np.arange(60), 8)
+            a, b, y = rng.normal(size=(3, 60))[:, codes] + rng.normal(0, 0.3, (3, len(codes)))
+            data = pd.DataFrame({"machine": codes, "a": a, "b": b, "y": y > 0 if seed % 2 else y})
+            output = Path(folder, str(seed))
+            run = nf.run(data, target="y", group="machine", output=output, **QUICK)
+            verdicts.append(run.metrics["test"]["verdict"] == "better")
+    share = float(np.mean(verdicts))
+    print(f"| {RUNS} whole runs, 12 test groups | {share:.1%} | | {status([share], 0, 0.05)} |")
+
+
 def prediction_intervals() -> None:
     """With uneven groups, the small ones are also the noisy ones, which misleads a row count."""
     print(f"\n90% prediction intervals on new groups, {DRAWS // 4:,} calibrations each\n")
@@ -170,4 +192,5 @@ def _errors(world: World, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
 if __name__ == "__main__":
     score_intervals()
     verdicts_on_noise()
+    whole_runs_on_noise()
     prediction_intervals()

@@ -89,3 +89,10 @@ def test_new_groups_have_no_simple_rule(score, panel):
     test = score(panel, panel["x"], group="store").test
     assert list(test["baselines"]) == ["median"]
     assert "simple" not in test
+
+
+def test_a_new_group_in_a_later_period_has_only_its_scored_rows_as_a_past(score, panel):
+    saved = score(panel, panel["x"], horizon="1d", **PANEL | {"split": "group-time"}).saved
+    saved = saved.sort_values("date")
+    expected = saved.groupby("store")["actual"].shift().fillna(saved["baseline"])
+    assert saved["baseline_last_value"].tolist() == expected.tolist()

@@ -61,13 +61,15 @@ class _Axis:
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
         counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
         size = max(abs(self.low), abs(self.high))
-        return [(self.place(n * step), _tick_text(n * step, size)) for n in counts]
+        ticks = [(self.place(n * step), _tick_text(n * step, size)) for n in counts]
+        is_crowded = len(ticks) > 3 and max(len(text) for _, text in ticks) > 7
+        return ticks[::2] if is_crowded else ticks
 
 
 def _tick_text(value: float, size: float) -> str:
     for suffix, scale in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
         if value and 10 * scale <= size < 1e13:
-            return f"{value / scale:,.9g}{suffix}"
+            return f"{value / scale:,.12g}{suffix}"
     return f"{value:,.10g}"
 
 

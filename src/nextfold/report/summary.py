@@ -10,6 +10,7 @@ import orjson
 from nextfold.report import words
 from nextfold.report.words import BASELINES, capital, figure, span
 from nextfold.scoring.baselines import baseline_name
+from nextfold.scoring.distribution import score_distribution
 from nextfold.table.names import counted
 
 Json = dict[str, Any]
@@ -197,6 +198,17 @@ def _facts(record: Record) -> Iterator[tuple[str, str]]:
     folds = counted(len(validation["folds"]), "fold" if validation["pooled"] else "cut")
     scores = f"{figure(validation['model'])} against {figure(validation['baseline'])}"
     yield "Validation", f"{scores} over {folds}. This score selected the model."
+    if run["plan"]["rule"] == "monte-carlo" and validation["model"] is not None:
+        cuts = score_distribution(validation["folds"])
+        sd, error = figure(cuts["sd"]), figure(cuts["standard_error"], 2)
+        yield (
+            "Spread over the cuts",
+            (
+                f"95% of them score {span(cuts['percentiles'])}; standard deviation "
+                f"{sd}. The mean's standard error, {error}, "
+                "is for other cuts of this table, not for new data."
+            ),
+        )
     if (claim := metrics["random_split"]) and None not in claim.values():
         scores = f"{figure(claim['random'])}, where these folds give {figure(claim['planned'])}"
         yield "A random split", f"Would have claimed {scores} (one quick model)."

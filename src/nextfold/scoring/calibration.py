@@ -77,7 +77,7 @@ def fit_interval(actual: np.ndarray, predicted: np.ndarray, units: np.ndarray) -
     # A sample's quantile covers less of new data: one more row, and a little for few groups.
     level = LEVEL * (1 + 1 / len(errors)) + (0.1 / count if sizes.max() > 1 else 0)
     order = np.argsort(ratios)
-    place = np.searchsorted(weights[order].cumsum(), level * count - 1e-9)
+    place = int(np.searchsorted(weights[order].cumsum(), level * count - 1e-9))
     factor = float(ratios[order[min(place, len(order) - 1)]])
     return Calibration(half_width=factor * base, slope=factor * slope, floor=factor * floor)
 

@@ -132,7 +132,7 @@ def _ties(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The order that sorts ``values``, and where each run of equal values starts in it."""
     order = np.argsort(values)
     ordered = values[order]
-    return order, np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+    return order, np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
 
 
 def spearman(actual: np.ndarray, predicted: np.ndarray) -> Rescorer:
@@ -148,13 +148,17 @@ def spearman(actual: np.ndarray, predicted: np.ndarray) -> Rescorer:
 
 def ranking(name: str, is_positive: np.ndarray, chance: np.ndarray) -> Rescorer:
     """AUC, average precision or top-decile lift. Tied rows share their place."""
-    order, starts = _ties(-chance)
+    order: np.ndarray | slice
+    if (chance == chance[0]).all():  # A baseline: one run of ties, with nothing to sort.
+        order, starts = slice(None), np.zeros(1, int)
+    else:
+        order, starts = _ties(-chance)
     is_positive = is_positive[order]
 
     def score(weights: np.ndarray) -> float:
         mass = weights[order]
         hits = mass * is_positive
-        if len(starts) < len(order):
+        if len(starts) < len(mass):
             mass, hits = np.add.reduceat(mass, starts), np.add.reduceat(hits, starts)
         found, seen = hits.cumsum(), mass.cumsum()
         if not 0 < found[-1] < seen[-1] * (1 - 1e-12):
@@ -164,7 +168,8 @@ def ranking(name: str, is_positive: np.ndarray, chance: np.ndarray) -> Rescorer:
             return float(((mass - hits) * (found - hits / 2)).sum() / pairs)
         if name == "average_precision":
             return float((hits * found / np.maximum(seen, 1e-300)).sum() / found[-1])
-        return float(10 * np.interp(seen[-1] / 10, np.r_[0, seen], np.r_[0, found]) / found[-1])
+        in_top = np.interp(seen[-1] / 10, np.append(0, seen), np.append(0, found))
+        return float(10 * in_top / found[-1])
 
     return score
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -89,22 +88,12 @@ class Scored:
         return self.baseline
 
     def take(self, rows: np.ndarray) -> Scored:
-        return _combine([self], lambda arrays: arrays[0][rows])
+        def taken(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: array[rows] for key, array in value.items()}
+            return None if value is None else value[rows]
 
-    @staticmethod
-    def joined(parts: list[Scored]) -> Scored:
-        return _combine(parts, np.concatenate)
-
-
-def _combine(parts: list[Scored], combine: Callable[[list[np.ndarray]], np.ndarray]) -> Scored:
-    combined: dict[str, Any] = {}
-    for name, first in vars(parts[0]).items():
-        values = [getattr(part, name) for part in parts]
-        if isinstance(first, dict):
-            combined[name] = {key: combine([value[key] for value in values]) for key in first}
-        elif first is not None:
-            combined[name] = combine(values)
-    return Scored(**combined)
+        return Scored(**{name: taken(value) for name, value in vars(self).items()})
 
 
 def number(value: float | np.floating) -> float | None:

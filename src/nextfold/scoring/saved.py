@@ -27,7 +27,7 @@ def to_frame(problem: Problem, scored: Scored, calibration: Calibration) -> pd.D
     predictions = prediction_frame(scored.predicted, target, calibration)
     columns["prediction"] = predictions.pop("prediction")
     is_number = scored.guess is None
-    columns["baseline"] = scored.baseline if is_number else np.asarray(target.decode(scored.guess))
+    columns["baseline"] = scored.baseline if scored.guess is None else target.decode(scored.guess)
     columns |= predictions.items()
     if not is_number:
         columns |= class_columns("baseline_proba", scored.baseline, target)

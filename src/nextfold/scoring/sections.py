@@ -1,6 +1,8 @@
 """The ``validation`` and ``test`` sections of ``metrics.json``."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ from nextfold.scoring.metrics import Metric, members, validation_score
 from nextfold.scoring.problem import Problem, Scored, Validation, number
 from nextfold.scoring.saved import to_frame
 from nextfold.scoring.simple import History
+from nextfold.splits.plan import Fold
 
 
 def score_validation(
@@ -30,15 +33,10 @@ def score_validation(
     """Score the validation rows beside each fold's own baselines. Reads no test target."""
     plan, target, fold = problem.plan, problem.target, validation.fold
     metric, overlapping = with_threshold(problem.metric, calibration), validation.overlapping
-    history = History.of(problem, plan.development)
     places = members(fold, len(plan.folds))
-    by_fold = [
-        _scored(history, cut.train, validation.rows[place], validation.predicted[place], metric)
-        for cut, place in zip(plan.folds, places, strict=True)
-        if len(place)
-    ]
-    order = np.concatenate(places)
-    scored, fold = Scored.joined(by_fold), fold[order]
+    order, sides = np.concatenate(places), [validation.rows[place] for place in places]
+    history, fold = History.of(problem, plan.development), fold[order]
+    scored = _scored(history, plan.folds, sides, validation.predicted[order], metric)
 
     def score(by: Metric, predicted: np.ndarray, rows: Any = slice(None)) -> float | None:
         weights = None if scored.weights is None else scored.weights[rows]
@@ -83,7 +81,7 @@ def score_test(
     """Score the test rows. Returns the section and the content of ``test_predictions.csv``."""
     table, plan, target = problem.table, problem.plan, problem.target
     metric, rows = with_threshold(problem.metric, calibration), plan.test
-    scored = _scored(History.of(problem, plan.usable), plan.development, rows, predicted, metric)
+    scored = _scored(History.of(problem, plan.usable), [plan.outer], [rows], predicted, metric)
     scored = replace(scored, units=choose_units(problem, scored.new_group))
     strongest = validation_section["strongest_baseline"]
     section = held_out_figures(scored, metric, target, calibration, strongest)
@@ -98,19 +96,34 @@ def score_test(
 
 
 def _scored(
-    history: History, train: np.ndarray, rows: np.ndarray, predicted: np.ndarray, metric: Metric
+    history: History,
+    cuts: Sequence[Fold],
+    sides: list[np.ndarray],
+    predicted: np.ndarray,
+    metric: Metric,
 ) -> Scored:
-    problem = history.problem
-    headline = baseline_prediction(history.targets[train], problem.weights(train), problem.target)
-    has_groups = problem.table.groups is not None
+    """Join the scored rows of each cut (``sides``), with baselines from its own training rows."""
+    problem, rows, sizes = history.problem, np.concatenate(sides), [len(side) for side in sides]
+    constants = [
+        baseline_prediction(history.targets[cut.train], problem.weights(cut.train), problem.target)
+        for cut in cuts
+    ]
+    headline, guess, new_group = np.repeat(constants, sizes, axis=0), None, None
+    if problem.target.task != "regression":
+        guesses = map(baseline_guess, constants, sizes, repeat(metric))
+        guess = np.concatenate(list(guesses))
+    if groups := problem.table.groups:
+        seen = (np.bincount(groups.codes[cut.train], minlength=len(groups.labels)) for cut in cuts)
+        pairs = zip(seen, sides, strict=True)
+        new_group = np.concatenate([counts[groups.codes[side]] == 0 for counts, side in pairs])
     return Scored(
         actual=history.targets[rows],
         predicted=np.asarray(predicted, dtype=float),
-        baseline=np.broadcast_to(headline, predicted.shape),
-        guess=baseline_guess(headline, len(rows), metric) if headline.ndim else None,
+        baseline=headline,
+        guess=guess,
         weights=problem.weights(rows),
-        new_group=history.is_new_group(train, rows) if has_groups else None,
-        simple=history.predict(train, rows, headline),
+        new_group=new_group,
+        simple=history.predict(cuts, sides, headline),
     )
 
 

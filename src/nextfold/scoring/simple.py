@@ -4,6 +4,7 @@ Each is a look-up by a key: the group, with the place in the season. Without a h
 training rows alone. With one, it reads the targets that were known a horizon before each row.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,14 @@ import pandas as pd
 
 from nextfold.scoring.clock import Clock
 from nextfold.scoring.problem import Problem
+from nextfold.splits.plan import Fold
 
 # Class rates are drawn towards the overall frequencies, which count as this many rows.
 LAST_VALUE_SMOOTHING = 1
 GROUP_SMOOTHING = 5
+
+# For each scored row: whether history has an answer, and the value or the count of each class.
+Answers = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,75 +36,71 @@ class History:
     def of(cls, problem: Problem, rows: np.ndarray) -> "History":
         table, plan = problem.table, problem.plan
         clock = Clock.of(problem) if plan.forward and table.times is not None else None
-        groups = np.zeros(len(table.frame), int) if table.groups is None else table.groups.codes
-        keys = {}
+        groups, keys = np.zeros(len(table.frame), int), {}
+        has_own_past = table.groups is not None and (plan.known_groups or (clock and clock.rolls))
+        if table.groups is not None and has_own_past:
+            groups = table.groups.codes
         if clock:
             keys["last_value"] = groups
             for season, phase in clock.seasons(plan.development).items():
-                keys[f"same_season_{season}"] = groups * (phase.max() + np.int64(1)) + phase
-        if table.groups is not None and (plan.known_groups or (clock and clock.rolls)):
+                key = groups * (phase.max() + np.int64(1)) + phase
+                # Keys index arrays, so there must be no more of them than rows.
+                is_sparse = key.max() > len(key)
+                keys[f"same_season_{season}"] = pd.factorize(key)[0] if is_sparse else key
+        if has_own_past:
             keys["group_median" if problem.target.task == "regression" else "group_rate"] = groups
         return cls(problem, rows, problem.targets(rows), clock, keys)
 
     def predict(
-        self, train: np.ndarray, scored: np.ndarray, headline: np.ndarray
+        self, cuts: Sequence[Fold], scored: Sequence[np.ndarray], headline: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """Each baseline's predictions for ``scored``; ``headline`` where history has no answer."""
-        if not self.keys:
-            return {}
-        rolls = self.clock is not None and self.clock.rolls
-        pool = self._rolling_pool(train, scored) if rolls else train
-        constant = np.broadcast_to(headline, (len(scored), *headline.shape))
+        """Predict the ``scored`` rows of each cut, joined; ``headline`` where history is silent."""
         predictions: dict[str, np.ndarray] = {}
         for name, keys in self.keys.items():
             whole_past = name.startswith("group")
-            look_up = self._as_of if rolls else self._from_training
-            found, values = look_up(keys, pool, scored, whole_past)
-            if headline.ndim:
+            parts = self._look_up(keys, cuts, scored, whole_past)
+            found, values = (np.concatenate(each) for each in zip(*parts, strict=True))
+            if headline.ndim == 2:
                 prior = GROUP_SMOOTHING if whole_past else LAST_VALUE_SMOOTHING
-                values = (values + prior * headline) / (values.sum(axis=1, keepdims=True) + prior)
-            predictions[name] = np.array(
-                constant if whole_past else predictions.get("last_value", constant)
-            )
+                values = (values + prior * headline[found]) / (values.sum(axis=1)[:, None] + prior)
+            fallback = headline if whole_past else predictions.get("last_value", headline)
+            predictions[name] = fallback.copy()
             predictions[name][found] = values
         return predictions
 
-    def is_new_group(self, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        groups = self.problem.table.groups
-        if groups is None:
-            return np.zeros(len(rows), bool)
-        return (
-            np.bincount(groups.codes[train], minlength=len(groups.labels))[groups.codes[rows]] == 0
-        )
-
-    def _rolling_pool(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
-        """All history of the known groups. A new group has no past before its scored rows."""
-        readable = np.zeros(len(self.targets), bool)
-        readable[self.rows[~self.is_new_group(train, self.rows)]] = True
-        readable[scored] = True
-        return np.flatnonzero(readable)
+    def _look_up(
+        self, keys: np.ndarray, cuts: Sequence[Fold], scored: Sequence[np.ndarray], whole_past: bool
+    ) -> list[Answers]:
+        pairs = zip(cuts, scored, strict=True)
+        if not (self.clock and self.clock.rolls):
+            return [self._from_training(keys, cut.train, rows, whole_past) for cut, rows in pairs]
+        if self.problem.table.groups is None or self.problem.plan.known_groups:
+            return [self._as_of(keys, self.rows, np.concatenate(scored), whole_past)]
+        # A new group has no past before its scored rows.
+        return [self._as_of(keys, cut.validation, rows, whole_past) for cut, rows in pairs]
 
     def _from_training(
         self, keys: np.ndarray, pool: np.ndarray, scored: np.ndarray, whole_past: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        cell, cell_keys = pd.factorize(keys[pool])
-        if self.clock and not whole_past:
-            known = self.clock.known[pool]
-            latest = np.full(len(cell_keys), known.min())
-            np.maximum.at(latest, cell, known)
-            is_latest = known == latest[cell]
-            pool, cell = pool[is_latest], cell[is_latest]
+    ) -> Answers:
+        pool = pool if whole_past else self._latest(keys, pool)
+        cell, count, wanted = keys[pool], int(keys.max()) + 1, keys[scored]
         if whole_past and self.problem.target.task == "regression":
-            values = pd.Series(self.targets[pool]).groupby(cell).median().to_numpy()
+            by_cell = pd.Categorical.from_codes(cell, pd.RangeIndex(count), validate=False)
+            medians = pd.Series(self.targets[pool]).groupby(by_cell, observed=False).median()
+            values = medians.to_numpy()
         else:
             values = self._summarise(cell, pool)
-        place = pd.Index(cell_keys).get_indexer(keys[scored])
-        return place >= 0, values[place[place >= 0]]
+        found = (np.bincount(cell, minlength=count) > 0)[wanted]
+        return found, values[wanted[found]]
 
     def _as_of(
         self, keys: np.ndarray, pool: np.ndarray, scored: np.ndarray, whole_past: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> Answers:
         assert self.clock is not None
+        deadlines, wanted = self.clock.deadlines(scored), keys[scored]
+        is_old = self.clock.known[pool] <= deadlines.min()
+        if not whole_past and is_old.any():  # Of what all rows know, only the latest matters.
+            pool = np.concatenate([self._latest(keys, pool[is_old]), pool[~is_old]])
         rank, stamps = pd.factorize(self.clock.known[pool], sort=True)
         span = np.int64(len(stamps))
         cells, cell = np.unique(keys[pool] * span + rank, return_inverse=True)
@@ -112,16 +113,24 @@ class History:
             values = running.median().to_numpy()[np.bincount(cell).cumsum() - 1]
         else:
             values = pd.DataFrame(self._summarise(cell, pool)).groupby(owner).cumsum().to_numpy()
-        stamps_known = np.searchsorted(stamps, self.clock.deadlines(scored), side="right")
-        place = np.searchsorted(cells, keys[scored] * span + stamps_known) - 1
-        found = (place >= 0) & (owner[place] == keys[scored])
+        asked = wanted * span + np.searchsorted(stamps, deadlines, side="right")
+        order, place = np.argsort(asked), np.empty_like(asked)
+        place[order] = np.searchsorted(cells, asked[order]) - 1  # Much faster in sorted order.
+        found = (place >= 0) & (owner[place] == wanted)
         return found, values[place[found]]
+
+    def _latest(self, keys: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        """For each key, the rows whose targets became known last."""
+        assert self.clock is not None
+        cell, known = keys[pool], self.clock.known[pool]
+        latest = np.full(int(cell.max()) + 1, known.min())
+        np.maximum.at(latest, cell, known)
+        return pool[known == latest[cell]]
 
     def _summarise(self, cell: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """Each cell's mean target, or its count of each class."""
         targets, classes = self.targets[pool], len(self.problem.target.classes)
         if not classes:
-            return np.bincount(cell, targets) / np.bincount(cell)
-        seen = targets >= 0
-        counts = np.bincount((cell * classes + targets)[seen], minlength=(cell.max() + 1) * classes)
-        return counts.reshape(-1, classes)
+            return np.bincount(cell, targets) / np.maximum(np.bincount(cell), 1)
+        places = (cell * np.int64(classes) + targets)[targets >= 0]
+        return np.bincount(places, minlength=(int(cell.max()) + 1) * classes).reshape(-1, classes)
