@@ -73,6 +73,24 @@ def test_no_row_depends_on_its_batch(learn):
     assert_array_equal([schema.matrix(batch.iloc[[row]])[0] for row in range(5)], expected)
 
 
+def test_one_row_gives_the_same_bits_as_a_large_batch(learn):
+    frame = pd.DataFrame(
+        {
+            "single": np.array([0.1, np.inf, NAN], dtype="float32"),
+            "big": [2**60 + 1, -1, 0],
+            "flag": [True, False, True],
+            "code": [1.0, 2.5, NAN],
+            "t": pd.to_datetime(
+                ["2024-01-01 00:00:00.123456789", "1960-01-01 00:00:00.000000001", None]
+            ),
+            "y": [1, 2, 3],
+        }
+    )
+    _, schema = learn(frame, categorical="code")
+    batch = schema.matrix(pd.concat([frame] * 100))
+    assert_array_equal([schema.matrix(frame.iloc[[row]])[0] for row in range(3)], batch[:3])
+
+
 def test_other_zones_are_converted_to_the_training_clock(learn):
     local = pd.Series(pd.to_datetime(["1970-01-01 09:00"])).dt.tz_localize("Asia/Tokyo")
     _, schema = learn(pd.DataFrame({"t": local, "y": 1}), time="t")

@@ -24,7 +24,7 @@ MAX_CATEGORIES = 100_000
 """A column keeps its commonest categories. Rarer ones count as unseen."""
 
 _FEW_ROWS = 200
-_EPOCH = np.datetime64(0, "s")
+_FEW_CELLS = 200
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,16 @@ class Column:
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {label: code for code, label in enumerate(self.categories)}
+
+    def _cell(self, value: Any) -> float:
+        """One clean value's number in the matrix, or a ``KeyError``."""
+        if self.kind == "category":
+            return self._code(value)
+        if self.kind == "number" and type(value) in (float, int, bool) and not abs(value) > 1e300:
+            return value
+        if self.kind == "datetime" and type(value) is pd.Timestamp and value.tzinfo is None:
+            return _seconds(value.asm8.astype("datetime64[us]"))
+        raise KeyError(value)
 
     def _code(self, value: Any) -> float:
         """The quick way for a few rows. A ``KeyError`` sends them the general way."""
@@ -130,13 +140,16 @@ class Schema:
         Categories become their codes, and dates seconds since 1970 on the training zone's wall
         clock. What is missing, infinite or unseen is NaN.
         """
+        if 0 < frame.size <= _FEW_CELLS and not self._options.missing:
+            with suppress(KeyError):
+                return self._small_matrix(frame)
         matrix = np.empty((len(frame), len(self.columns)))
         reader = self._reader()
         for at, (column, parts) in enumerate(self._parts(frame)):
             if column.kind == "category":
                 matrix[:, at] = self._codes(column, parts)
             elif column.kind == "datetime":
-                matrix[:, at] = (self._wall_clock(column, parts) - _EPOCH) / np.timedelta64(1, "s")
+                matrix[:, at] = _seconds(self._wall_clock(column, parts))
             else:
                 matrix[:, at] = reader.numbers(parts[0])
         matrix[np.isinf(matrix)] = np.nan
@@ -199,6 +212,16 @@ class Schema:
                 f"{quoted(absent, 20)}. Add or rename them.{hints}"
             )
         return {name: match for name, match in found.items() if match is not None}
+
+    def _small_matrix(self, frame: pd.DataFrame) -> np.ndarray:
+        """Cell by cell, for clean values: making a Series of each column would cost far more."""
+        places = {name: place for place, name in enumerate(frame.columns.tolist())}
+        if len(places) < frame.shape[1] or any(column.parts for column in self.columns):
+            raise KeyError
+        rows = frame.to_numpy(object).tolist()
+        return np.array(
+            [[c._cell(row[places[c.name]]) for c in self.columns] for row in rows], float
+        )
 
     def _parts(
         self, frame: pd.DataFrame, kind: Kind | None = None
@@ -265,6 +288,10 @@ class Schema:
                 )
             dates = dates.dt.tz_convert(column.zone).dt.tz_localize(None)
         return dates.to_numpy().astype("datetime64[us]", copy=False)
+
+
+def _seconds(times: Any) -> Any:
+    return (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
 def _seen(codes: np.ndarray, labels: np.ndarray | pd.Index) -> tuple[str, ...]:
