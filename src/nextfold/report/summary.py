@@ -181,7 +181,7 @@ def _facts(record: Record) -> Iterator[tuple[str, str]]:
             text = f"{name} scores {figure(simple['baseline'])}; {_comparison(simple)}."
             yield "Strongest simple rule", text
         for name, part in test.get("parts", {}).items():
-            scores = f"{figure(part['model'])} against {figure(part['baseline'])}"
+            scores = f"{figure(part['model'])} against the baseline's {figure(part['baseline'])}"
             rows = counted(part["rows"], "row")
             yield words.PARTS[name], f"{scores} on {rows}; {_comparison(part)}."
         if band := test.get("prediction_interval"):
@@ -196,7 +196,9 @@ def _facts(record: Record) -> Iterator[tuple[str, str]]:
         inputs = [each["name"] for each in run["schema"]["columns"] if each["role"] == "input"]
         yield "Assumed known in advance", f"{words.listed(inputs) or 'Only the calendar'}."
     folds = counted(len(validation["folds"]), "fold" if validation["pooled"] else "cut")
-    scores = f"{figure(validation['model'])} against {figure(validation['baseline'])}"
+    scores = (
+        f"{figure(validation['model'])} against the baseline's {figure(validation['baseline'])}"
+    )
     yield "Validation", f"{scores} over {folds}. This score selected the model."
     if run["plan"]["rule"] == "monte-carlo" and validation["model"] is not None:
         cuts = score_distribution(validation["folds"])

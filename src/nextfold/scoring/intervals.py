@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, stdtrit
 
 from nextfold.scoring.metrics import Metric
 from nextfold.scoring.problem import Problem, Scored, number
@@ -63,6 +62,8 @@ class _Jackknife:
     def over(
         cls, name: str, codes: np.ndarray, weights: np.ndarray | None, most: int | None
     ) -> "_Jackknife":
+        from scipy.special import stdtrit  # Slow to import, and predicting never needs it.
+
         count = int(codes.max()) + 1
         if most and count > most:
             # Scattered by a hash, so that no rhythm of the rows lines up with the bundles.
@@ -134,7 +135,8 @@ class Judge:
         else:
             share = (score - low) / (high - low)
             slope = (high - low) * share * (1 - share)
-            ends = low + (high - low) * expit(logit(share) + steps / slope)
+            odds = share / (1 - share) * np.exp(np.clip(steps / slope, -30, 30))
+            ends = low + (high - low) * odds / (1 + odds)
         return ends.tolist()
 
     def against(self, predicted: np.ndarray) -> dict[str, Any]:
