@@ -84,7 +84,10 @@ def strip(axis: Axis, role: np.ndarray, height: int, random: np.random.Generator
     # A thin slice that is scored or left out must not vanish beside millions of training rows.
     for shown in (GAP, PURGED, VALIDATION, TEST):
         if axis.width == COLUMNS and np.count_nonzero(counts[:, shown]) <= 3:
-            shares[counts[:, shown] > 0, shown] = 3 if height >= 10 else 100
+            marked = counts[:, shown] > 0
+            if shown in (GAP, PURGED):
+                marked[:-1] |= marked[1:]
+            shares[marked, shown] = 10 if height >= 10 else 100
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
     level = (np.arange(height)[::-1, None] + 0.5) / height
     if height < 10:
