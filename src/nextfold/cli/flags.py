@@ -69,13 +69,18 @@ def describe(setting: FieldInfo) -> str:
     return " ".join(sentences)
 
 
+def section_of(name: str) -> Group:
+    """The heading under which a setting is listed."""
+    return next(group for model, group in SECTIONS.items() if name in model.model_fields)
+
+
 def _flag(name: str) -> Any:
     setting = Settings.model_fields[name]
     kind = _kinds(setting.annotation)[0]
     many = get_origin(kind) is tuple
     parameter = Parameter(
         help=describe(setting),
-        group=next(group for model, group in SECTIONS.items() if name in model.model_fields),
+        group=section_of(name),
         consume_multiple=(1, None) if many else None,
         metavar=None if kind is bool else "VALUE..." if many else "VALUE",
         show_default=False,

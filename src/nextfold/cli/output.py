@@ -5,7 +5,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    from nextfold.runs.run import Run
 
 # A name from a file must not steer the terminal.
 _CONTROLS = {
@@ -20,6 +23,12 @@ class Result:
     text: str
     value: Any
     status: int = 0
+
+
+def run_result(run: "Run") -> Result:
+    """A finished run's summary, and where it is."""
+    text = f"{run.summary()}\nReport: {run.path / 'report.html'}"
+    return Result(text, {"output": run.path, **run.metrics})
 
 
 def say(text: str, stream: TextIO | None = None) -> None:

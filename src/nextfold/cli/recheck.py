@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from nextfold.cli.dispatch import Json
-from nextfold.cli.output import Result
+from nextfold.cli.output import Result, run_result
 
 Data = Annotated[Path | None, Parameter(help="The run's table, if it has moved.")]
 TestData = Annotated[Path | None, Parameter(help="Its test table, if it had one that has moved.")]
@@ -25,8 +25,7 @@ def test(
     """
     from nextfold.experiment import score_later
 
-    scored = score_later(run, data, test_data)
-    return Result(scored.summary(), {"output": scored.path, **scored.metrics})
+    return run_result(score_later(run, data, test_data))
 
 
 def verify(

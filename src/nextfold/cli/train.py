@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from nextfold.cli.dispatch import Json, Started, UnknownFlags
 from nextfold.cli.flags import flags_for, from_text, given
-from nextfold.cli.output import Result, say
+from nextfold.cli.output import Result, run_result, say
 from nextfold.errors import InputError
 from nextfold.settings import PlanSettings, Settings
 from nextfold.settings.parse import parse_settings, read_experiment
@@ -40,8 +40,7 @@ def run(
     table, options = _experiment(data, given(flags) | unknown)
     from nextfold import experiment
 
-    finished = experiment.run(table, started=started, **options)
-    return Result(finished.summary(), {"output": finished.path, **finished.metrics})
+    return run_result(experiment.run(table, started=started, **options))
 
 
 def plan(

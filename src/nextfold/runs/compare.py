@@ -59,6 +59,11 @@ def compare(runs: Iterable[RunLike]) -> Comparison:
                 f"{' and '.join(differing)}, so their validation scores measure different things. "
                 "Compare runs made with the same data, split options, seed and metric."
             )
+    return ranking(folders)
+
+
+def ranking(folders: Sequence[Path]) -> Comparison:
+    """Rank runs that are known to be comparable."""
     metrics = [read_json(folder / "metrics.json") for folder in folders]
     ranked = sorted(zip(folders, metrics, strict=True), key=lambda pair: _loss(pair[1]))
     rows = [

@@ -22,6 +22,8 @@ from typing import IO, Any
 
 # Elsewhere, system libraries are not safe to use after a fork.
 CAN_FORK = sys.platform == "linux"
+# Once polars is imported, Ctrl-C no longer breaks a wait that has no timeout.
+WAKE_SECONDS = 0.1
 
 _BOOT = (
     "import json, sys; sys.path[:], modules, fork = json.loads(sys.argv.pop());"
@@ -58,24 +60,28 @@ class Process:
             env={**os.environ, **(env or {})},
             start_new_session=True,
         )
-        self._sender: threading.Thread | None = None
+        self._exchange: threading.Thread | None = None
+        self._reply: bytes | None = None
+        self._killed = False
 
     @property
     def alive(self) -> bool:
-        return self._child.poll() is None
+        return not self._killed and self._child.poll() is None
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> None:
         """Start ``function(*arguments)`` there, without waiting for the child to be ready."""
         call = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
-        self._sender = threading.Thread(
-            target=self._send, args=(pickle.dumps((import_path(), call)),), daemon=True
-        )
-        self._sender.start()
+        message = pickle.dumps((import_path(), call))
+        self._exchange = threading.Thread(target=self._ask, args=(message,), daemon=True)
+        self._exchange.start()
 
     def result(self) -> Any:
         """Wait for the submitted call's value."""
-        assert self._child.stdout
-        reply = _read(self._child.stdout)
+        while self._exchange and self._exchange.is_alive():
+            self._exchange.join(WAKE_SECONDS)
+            if not self.alive:
+                self.kill()  # What it started may hold the pipe open.
+        reply, self._reply = self._reply, None
         if reply is None:
             status = self._child.wait()
             self._log.seek(0)
@@ -88,23 +94,26 @@ class Process:
 
     def kill(self) -> None:
         """End the child and its forks now. Any thread may call this."""
-        if self.alive:
-            with suppress(ProcessLookupError, PermissionError):
+        if not self._killed:
+            self._killed = True
+            with suppress(OSError):
                 _kill_group(self._child.pid)
 
     def close(self) -> None:
-        """End the child and release its pipes."""
+        """End the child and release its pipes. Safe to repeat."""
         self.kill()
-        if self._sender:
-            self._sender.join()
-        with suppress(OSError), self._log, self._child:
-            pass
         self._child.wait()
+        if self._exchange:
+            self._exchange.join()
+        for stream in filter(None, (self._child.stdin, self._child.stdout, self._log)):
+            with suppress(OSError):
+                stream.close()
 
-    def _send(self, message: bytes) -> None:
-        assert self._child.stdin
+    def _ask(self, message: bytes) -> None:
+        assert self._child.stdin and self._child.stdout
         with suppress(OSError):  # A dead child is reported by `result`.
             _write(self._child.stdin, message)
+            self._reply = _read(self._child.stdout)
 
 
 def import_path() -> list[str]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,15 +49,21 @@ def train_on_cluster(
         pending = {
             client.submit(_execute, job.call, sent[job.source], pure=False): job for job in jobs
         }
-    for future in as_completed(pending, loop=client.loop):
-        job = pending.pop(future)
-        try:
-            result = future.result()
-        except Exception as error:  # Whatever Dask says of one job, the others go on.
-            result = Failure(f"The cluster could not run this: {type(error).__name__}: {error}")
+    try:
+        for future in as_completed(pending, loop=client.loop):
+            yield pending.pop(future), _outcome(future)
+    finally:
+        with suppress(OSError):  # The cluster may be gone.
+            client.run(_close_idle, on_error="ignore")
+
+
+def _outcome(future: Any) -> Files | Failure:
+    try:
+        return future.result()
+    except Exception as error:  # Whatever Dask says of one, the others go on.
+        return Failure(f"The cluster could not run this: {type(error).__name__}: {error}")
+    finally:
         future.release()
-        yield job, result
-    client.run(_close_idle, on_error="ignore")
 
 
 def _hold(content: bytes) -> bytes:

@@ -6,16 +6,18 @@ gets a process to itself, and that process is kept for the next.
 
 import threading
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from nextfold.errors import CheckError, InputError
 from nextfold.runs import reload
-from nextfold.runs.process import Process, ProcessError
+from nextfold.runs.process import WAKE_SECONDS, Process, ProcessError
 
 ATTEMPTS = 2
+# A run asks for its threads by name. Any others would spin, and slow every worker several times.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -43,7 +45,7 @@ class Pool:
             with self._lock:
                 if self._stopped:
                     return Failure("The sweep was stopped.")
-                process = self._idle.pop() if self._idle else Process(preload=())
+                process = self._idle.pop() if self._idle else Process((), env=ONE_THREAD)
                 self._busy.add(process)
             try:
                 process.submit(_guarded, function, *arguments)
@@ -63,10 +65,13 @@ class Pool:
         with ThreadPoolExecutor(workers) as threads:
             try:
                 pending = {threads.submit(work, item): item for item in items}
-                for future in as_completed(pending):
-                    yield pending.pop(future), future.result()
+                while pending:
+                    for future in wait(pending, WAKE_SECONDS, FIRST_COMPLETED).done:
+                        yield pending.pop(future), future.result()
             except BaseException:
-                self._stop()  # Or leaving the block would wait for every run.
+                # Or leaving the block would wait for every run.
+                threads.shutdown(wait=False, cancel_futures=True)
+                self._stop()
                 raise
 
     def close_idle(self) -> None:

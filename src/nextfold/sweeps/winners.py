@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from nextfold.errors import InputError
-from nextfold.runs.compare import compare, differences
+from nextfold.runs.compare import differences, ranking
 from nextfold.runs.manifest import read_manifest
+from nextfold.settings.table import ReadSettings
 from nextfold.sweeps.variants import Variant
+
+_READING = ReadSettings.model_fields.keys()
 
 
 def choose(runs: Path, finished: Sequence[Variant]) -> tuple[list[Variant], list[str]]:
@@ -26,14 +28,17 @@ def choose(runs: Path, finished: Sequence[Variant]) -> tuple[list[Variant], list
         # A tie goes to the run that has already looked.
         rivals.sort(key=lambda rival: "test_predictions.csv" not in manifests[rival]["checksums"])
         by_folder = {runs / rival.name: rival for rival in rivals}
-        try:
-            winners.append(by_folder[compare(by_folder).best])
-        except InputError:
+        differing = differences(list(by_folder))
+        if "data" in differing and not _READING & rivals[0].varied.keys():
+            differing.remove("data")  # One table, in which some inputs are taken as categories.
+        if differing:
             notes.append(
                 f"{experiment}: {len(rivals)} variants share their test rows but differ in "
-                f"{' and '.join(differences(list(by_folder)))}, so validation cannot rank them and "
-                'none was tested. Choose one, then use "nextfold test RUN".'
+                f"{' and '.join(differing)}, so validation cannot rank them and none was tested. "
+                'Choose one, then use "nextfold test RUN".'
             )
+        else:
+            winners.append(by_folder[ranking(list(by_folder)).best])
     notes += [
         f"{experiment}: the variants have {count} different test sets or targets, each with its "
         "own winner. Read those scores together: the best of them may only be the luckiest."

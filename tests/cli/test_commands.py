@@ -1,0 +1,159 @@
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import nextfold as nf
+from nextfold.cli import COMMANDS, main
+from nextfold.runs import reload
+from nextfold.runs.manifest import read_json, read_manifest
+
+TARGET = "[bold]units[/x]"
+EXPERIMENT = f"""
+data = "../sales.csv"
+target = "{TARGET}"
+time = "day"
+folds = 4
+algorithms = ["Linear"]
+jobs = 1
+"""
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    rows = pd.DataFrame(
+        {"day": range(60), "price": [3, 1, -200, 2, 5] * 12, "shop": ["a", "b"] * 30}
+    )
+    rows[TARGET] = rows.price.clip(0) * 2 + rows.day % 7 / 10
+    rows.to_csv(folder / "sales.csv", index=False)
+    (folder / "settings").mkdir()
+    (folder / "settings/sales.toml").write_text(EXPERIMENT)
+    reload.keep_server()
+    flags = f"--folds 2 --missing -200 --no-test --no-blend --output {folder / 'closed'}"
+    assert main(["run", str(folder / "settings/sales.toml"), *flags.split()]) == 0
+    return folder
+
+
+@pytest.fixture
+def cli(project, tmp_path, monkeypatch, capfd):
+    """Run a command in a copy of the project, expect a status, and return what it printed."""
+    monkeypatch.chdir(shutil.copytree(project, tmp_path / "project"))
+
+    def cli(command, status=0):
+        capfd.readouterr()
+        found = main(shlex.split(command))
+        printed = capfd.readouterr()
+        assert found == status, printed.err
+        assert "Traceback" not in printed.err
+        return printed.out if status < 2 else printed.err
+
+    return cli
+
+
+def test_flags_override_the_file(project):
+    settings = read_manifest(project / "closed")["settings"]
+    expected = {"folds": 2, "missing": ["-200"], "test": False, "blend": False, "time": ["day"]}
+    assert {key: settings[key] for key in expected} == expected
+    assert not (project / "closed/test_predictions.csv").exists()
+
+
+def test_json_is_all_that_is_printed_and_the_recorded_command_repeats_the_run(cli):
+    first = json.loads(cli("run settings/sales.toml --missing -200 --gap 2 --json"))
+    assert first == {"output": first["output"], **nf.load(first["output"]).metrics}
+    again = cli(read_manifest(first["output"])["command"].removeprefix("nextfold") + " --output b")
+    assert TARGET in again
+    assert "report.html" in again
+    assert nf.load("b").metrics["test"] == first["test"]
+
+
+def test_every_mistake_is_listed_at_once(cli):
+    flags = "--targt day --blnd --group shopp --algorithms Lineer,LightGBM --folds=x"
+    message = cli(f"run sales.csv {flags}", 2)
+    for word in ("target", "blend", "shop", "Linear"):
+        assert f'Did you mean "{word}"?' in message
+    assert '--folds cannot be "x"' in message
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("rnu", 'Did you mean "run"?'),
+        ("run", "Give a table"),
+        ("run sales.csv --target", "--target"),
+        ("run sales.csv --target day --cv 3", 'Unknown option "cv"'),
+        ("run absent.toml", "Cannot read"),
+        ("run settings/sales.toml --output closed", "overwritten"),
+        ("run sales.csv --target '\x1b[2J'", "2J"),
+        ("verify settings", "is not a run"),
+        ("verify closed --dta sales.csv", "--data"),
+        ("predict closed sales.csv", "--output"),
+        ("predict closed sales.csv --output sales.csv", "overwritten"),
+        ("predict closed sales.csv --output p.csv --model all", "--refit-all"),
+        ("compare", "no runs"),
+        ("sweep", "at least one"),
+        ("sweep settings/sales.toml --grid budget", "budget=10,60"),
+        ("sweep settings/sales.toml --grid budgte=1,2", 'Did you mean "budget"?'),
+        ("sweep settings/sales.toml --output closed", "not a sweep"),
+    ],
+)
+def test_a_mistake_has_status_2_and_a_way_out(cli, command, message):
+    printed = cli(command, 2)
+    assert message in printed
+    assert "\x1b" not in printed
+
+
+def test_plan_takes_the_file_of_a_run(cli):
+    printed = json.loads(cli("plan settings/sales.toml --test-size 0.5 --output plan --json"))
+    assert printed["plan"]["rule"] == "time"
+    assert read_json("plan/splits.json")["test"] == list(range(30, 60))
+
+
+def test_predict_writes_a_row_for_each_and_gives_notices(cli):
+    rows = pd.DataFrame({"day": [500, 3], "price": [1, 2], "shop": ["[red]new", "a"]})
+    rows.to_csv("new.csv", index=False)
+    printed = cli("predict closed new.csv --output out/p.csv")
+    for words in ("Using the model without a test score", '"[red]new"', "further ahead"):
+        assert words in printed
+    with pytest.warns(nf.PredictionNotice):
+        expected = nf.load("closed").predict_frame(rows)
+    pd.testing.assert_frame_equal(pd.read_csv("out/p.csv"), expected)
+
+
+def test_the_life_of_a_run(cli):
+    assert json.loads(cli("test closed --json"))["test"]["rows"] == 12
+    assert "only once" in cli("test closed", 2)
+    assert json.loads(cli("verify closed --json"))["passed"]
+    shutil.move("sales.csv", "moved.csv")
+    assert "The results match." in cli("reproduce closed --output again --data moved.csv")
+    assert len(json.loads(cli("compare closed again --json"))["runs"]) == 2
+    shutil.copy("moved.csv", "closed/report.html")
+    assert "report.html differs" in cli("verify closed", 1)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_help_that_starts_with_its_summary(capfd, name):
+    assert main([name, "--help"]) == 0
+    assert COMMANDS[name][1].split()[0] in capfd.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("command", "unloaded"),
+    [
+        ("--help", {"numpy", "pydantic", "cyclopts", "rich"}),
+        ("run --help", {"numpy"}),
+        ("plan settings/sales.toml", {"supervised", "lightgbm"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(cli, command, unloaded):
+    arguments = [sys.executable, "-X", "importtime", "-m", "nextfold", *command.split()]
+    lines = subprocess.run(
+        arguments, capture_output=True, text=True, check=True
+    ).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "nextfold.cli" in imported
+    assert not imported & unloaded

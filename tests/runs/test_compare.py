@@ -1,0 +1,26 @@
+import pytest
+
+import nextfold as nf
+from nextfold.runs.manifest import read_json, write_json
+
+
+def test_runs_are_ranked_by_validation_score(made):
+    ranked = nf.compare([made / "closed", nf.load(made / "scored")])
+    assert ranked.best == made / "scored"
+    assert [(row["rank"], row["tested"]) for row in ranked.rows] == [(1, True), (2, False)]
+    assert ranked.rows[0]["validation"] == nf.load(made / "scored").metrics["validation"]["model"]
+
+
+@pytest.mark.parametrize(("scores", "best"), [((0.6, 0.9), "closed"), ((None, -1.0), "closed")])
+def test_higher_can_be_better_and_undefined_is_last(copied, scores, best):
+    for name, score in zip(("scored", "closed"), scores, strict=True):
+        metrics = read_json(copied / name / "metrics.json")
+        metrics["validation"]["model"] = score
+        write_json(copied / name / "metrics.json", metrics | {"greater_is_better": True})
+    assert nf.compare([copied / "scored", copied / "closed"]).best == copied / best
+
+
+@pytest.mark.parametrize(("other", "reason"), [("other_folds", "folds"), ("classes", "target")])
+def test_scores_of_different_things_are_not_ranked(made, other, reason):
+    with pytest.raises(nf.InputError, match=f"{other}.*differ in.*{reason}"):
+        nf.compare([made / "scored", made / "closed", made / other])
