@@ -225,3 +225,9 @@ def test_the_fingerprint_follows_the_content_in_any_process(load, frame, tmp_pat
     changes = [frame[::-1], frame.replace("c", "d"), frame.replace(3.5, 3.6), frame[:3]]
     assert elsewhere.strip() == fingerprint(load(frame))
     assert len({fingerprint(load(data)) for data in [frame, *changes]}) == 5
+
+
+def test_a_common_word_among_few_numbers_is_a_level():
+    data = pd.DataFrame({"children": ["0", "1", "2", "3+"] * 20, "y": range(80)})
+    _, table = open_table(data, {"target": "y"}, TableSettings)
+    assert table.frame["children"].cat.categories.tolist() == ["0", "1", "2", "3+"]

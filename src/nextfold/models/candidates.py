@@ -55,31 +55,34 @@ def additions(context: Context, rows: int) -> list[Candidate]:
     }
     if regression and context.loss != "squared":
         boosted |= {"objective": "huber", "alpha": 0.5}
-    randomised = boosted | {
+    shallow = boosted | {
         "learning_rate": 0.1,
         "num_leaves": 31 if large else 8,
         "extra_trees": True,
         "feature_fraction": 0.5,
     }
-    forest = {"max_depth": None, "min_samples_split": 2 if regression else 6, "max_features": 0.5}
+    deep = shallow | {"num_leaves": 31, "feature_fraction": 0.8, "min_data_in_leaf": 10}
+    network = {"dense_1_size": 64, "dense_2_size": 32, "learning_rate": 0.004}
+    # Without these, a model does not carry the latest level forward, which may have been chance.
+    steady = {"ignore": ("elapsed", "months")}
+    on_linear = {"base": "linear" if regression else "none"}
 
     def ours(name: str, algorithm: str, params: dict[str, Any], **more: Any) -> Candidate:
         return Candidate(name, "nextfold", algorithm, params, **more)
 
+    panel = context.ahead is not None
     offers = [
         (True, ours("Additive", "Additive", {})),
-        (True, ours("Boosted trees", "LightGBM", boosted)),
-        (
-            regression and context.ahead is not None,
-            ours("Boosted group level", "LightGBM", randomised, base="level"),
-        ),
         (regression, ours("Boosted linear", "LightGBM", boosted, base="linear")),
-        (True, ours("Randomised boosting", "LightGBM", randomised)),
-        (not large, ours("Kernel", "Kernel", {})),
-        (True, ours("Deep extra trees", "Extra Trees", forest)),
-        (timed, ours("Recent boosted trees", "LightGBM", boosted, half_life=0.2)),
-        (timed, ours("Recent additive", "Additive", {}, half_life=0.2)),
-        (True, ours("Ridge", "Ridge", {})),
+        (not regression, ours("Shallow boosting", "LightGBM", shallow)),
+        (regression and panel, ours("Group level", "Additive", {}, base="level", **steady)),
+        (timed, ours("Steady boosting", "LightGBM", deep, **on_linear, **steady)),
+        (not large, ours("Kernel", "Kernel", {}, **steady)),
+        (regression, ours("Randomised boosting", "LightGBM", deep)),
+        (True, ours("Boosted trees", "LightGBM", boosted)),
+        (regression and timed, ours("Recent additive", "Additive", {}, half_life=0.2)),
+        (True, ours("Network", "Neural Network", network, **steady)),
+        (regression and timed, ours("Steady trees", "LightGBM", deep, **steady)),
     ]
     return [candidate for applies, candidate in offers if applies]
 

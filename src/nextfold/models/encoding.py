@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from nextfold.models.features import YEAR, Features
+from nextfold.models.features import Features
 
 # native: categories as codes, gaps kept. ordered: categories as mean targets, gaps filled.
-# linear: standardised and one-hot. smooth: also without skew or trend. additive: also bends.
+# linear: standardised and one-hot. smooth: also without skew. additive: also bends.
 Style = Literal["native", "ordered", "linear", "smooth", "additive"]
 
 _STATISTICS_ROWS = 5_000
@@ -119,7 +119,7 @@ def learn_encoder(
         fills = np.where(gapped[numbers], np.maximum(2 * below - 1, -1e30), 0)
         levels = tuple(_tree_levels(rows, i, signal, style) for i in categories)
         return TreeEncoder(numbers, centres, None if style == "native" else fills, levels)
-    return _learn_dense(style, kinds, rows, useful, gapped, features.time)
+    return _learn_dense(style, kinds, rows, useful, gapped)
 
 
 def _medians(values: np.ndarray) -> np.ndarray:
@@ -150,10 +150,9 @@ def _learn_dense(
     rows: np.ndarray,
     useful: np.ndarray,
     gapped: np.ndarray,
-    time: int | None,
 ) -> DenseEncoder:
     cyclic = np.isin(kinds, list(_HARMONICS))
-    numbers = np.flatnonzero(useful & ~cyclic & ((kinds != "elapsed") | (style != "smooth")))
+    numbers = np.flatnonzero(useful & ~cyclic & (kinds != "months"))
     values = rows[:, numbers]
     curved = (kinds[numbers] == "number") & (style != "linear")
 
@@ -172,12 +171,8 @@ def _learn_dense(
         knots = np.unique(np.nanquantile(column, [0.1, 0.3, 0.5, 0.7, 0.9], method="lower"))
         bends += [(i, x) for x in knots if np.fmin.reduce(column) < x < np.fmax.reduce(column)]
 
-    # With less than a year to go by, a season cannot be told from a trend.
-    whole_year = time is None or np.ptp(rows[:, time]) >= YEAR
     waves = [
-        (i, k + 1)
-        for i in np.flatnonzero(useful & cyclic & ((kinds != "year") | whole_year))
-        for k in range(_HARMONICS[kinds[i]])
+        (i, k + 1) for i in np.flatnonzero(useful & cyclic) for k in range(_HARMONICS[kinds[i]])
     ]
 
     levels, dummies = [], 0

@@ -8,10 +8,10 @@ import numpy as np
 from nextfold.models import history as past
 from nextfold.models.rows import Context
 
-Kind = Literal["number", "category", "elapsed", "day", "week", "year", "history"]
+Kind = Literal["number", "category", "elapsed", "day", "week", "year", "months", "history"]
 
 _DAY = 86_400.0
-YEAR = 365.2425 * _DAY
+_YEAR = 365.2425 * _DAY
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,12 @@ def learn_features(
         start = np.fmin.reduce(matrix[:, i])
         span = np.fmax.reduce(matrix[:, i]) - start
         # The year starts with the training rows. A later row then takes after the latest ones,
-        # until it reaches a season that training has seen.
+        # until it reaches a season that training has seen. With only some "months" to go by,
+        # a season cannot be told from a trend, so those get no wave.
         periods: list[tuple[Kind, float, float, bool]] = [
             ("day", 0.0, _DAY, span >= _DAY),
             ("week", 4 * _DAY, 7 * _DAY, span >= 7 * _DAY),  # 1970-01-05 was a Monday
-            ("year", start, YEAR, span >= 60 * _DAY),
+            ("year" if span >= _YEAR else "months", start, _YEAR, span >= 60 * _DAY),
         ]
         step = np.median(np.diff(np.unique(matrix[:20_000, i]))) if span > 0 else np.inf
         for kind, origin, length, seen in periods:

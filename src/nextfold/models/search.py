@@ -23,7 +23,7 @@ from nextfold.settings import Settings
 
 _DEFAULT_ALGORITHMS = ("Baseline", "Linear", "LightGBM", "CatBoost", "Neural Network")
 _CONTENDERS = 8  # candidates that may still join the blend; the others' fold models are freed
-_PATIENCE = 4  # tuning steps in a row that may fail to help
+_PATIENCE = 3  # tuning steps in a row that may fail to help
 _WORTH_A_TRIAL = 0.003  # share of the loss
 
 
@@ -186,7 +186,12 @@ class Search:
         if actual.min() < 0 or actual.max() < 2 * actual.min():
             return ["none"]
         chosen = self._transforms.get(_family(candidate))
-        return [chosen] if chosen else ["none", "log"]
+        cheap = (
+            candidate.algorithm == "Additive"
+            and candidate.base == "none"
+            and not candidate.half_life
+        )
+        return [chosen] if chosen and not cheap else ["none", "log"]
 
     def _ranked(self, trials: Sequence[Trial]) -> list[Trial]:
         return sorted(trials, key=lambda trial: self.development.signed(trial.score))
@@ -239,4 +244,4 @@ class Search:
 
 def _family(candidate: Candidate) -> str:
     trees = LEARNERS[candidate.algorithm].style in ("native", "ordered")
-    return "trees" if trees and candidate.base == "none" else candidate.algorithm + candidate.base
+    return "trees" if trees and candidate.base == "none" else "smooth"

@@ -18,7 +18,6 @@ from nextfold.models.predictors import Estimator, Predictor
 from nextfold.models.rows import Context, Inputs, Rows, sample
 
 _MOST_DENSE_CELLS = 10_000_000
-_BASE = Candidate("base", "nextfold", "Ridge", stages=2)
 
 
 @dataclass(frozen=True)
@@ -162,7 +161,8 @@ class Trainer:
             level = data.features.kinds.index("history")
             return fitted.Column(level, float(np.median(data.scaled)))
         if candidate.base == "linear":
-            *_, (learned, _, _) = islice(self._learn(_BASE, data, None), _BASE.stages)
+            base = Candidate("base", "nextfold", "Ridge", ignore=candidate.ignore)
+            *_, (learned, _, _) = islice(self._learn(base, data, None), 2)
             return learned
         return None
 

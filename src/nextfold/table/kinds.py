@@ -173,7 +173,9 @@ def _mostly(fits: np.ndarray, rows: np.ndarray) -> bool:
     """Whether the distinct values that do not fit are strays: rare, or a few repeated words."""
     share = rows[fits].sum() / rows.sum()
     fitting, others = fits.sum(), (~fits).sum()
-    few_words = others <= 3 and (fitting >= _MANY_VALUES or (share > 0.5 and fitting > 2 * others))
+    # Among few values, one that many rows hold is a level of its own, as "3+" beside 0, 1 and 2.
+    slips = share > 0.5 and fitting > 2 * others and rows[~fits].sum() < 10
+    few_words = others <= 3 and (fitting >= _MANY_VALUES or slips)
     return bool(share >= 0.9 or few_words)
 
 

@@ -45,13 +45,13 @@ def _path(job: Job, rows: np.ndarray, penalty: float) -> Generator[Layers, None,
 
 
 def penalised(job: Job) -> Generator[Stage, None, None]:
-    for layers in _path(job, job.rows, job.params.get("penalty", 256.0)):
+    for layers in _path(job, job.rows, 256.0):
         yield Stage(layers)
 
 
 def kernel(job: Job) -> Generator[Stage, None, None]:
     """Kernel regression through landmark rows (the Nystroem method)."""
-    scales = _relevance(job) * job.params.get("sharpness", 1.0)
+    scales = _relevance(job)
     most = 200 if job.classes else 800 if len(job.rows) < 2_000 else 400
     landmarks = job.rows[sample(np.arange(len(job.rows)), most, job.seed)] * scales
     similarity = Similarity(scales, landmarks)

@@ -46,10 +46,12 @@ def network(job: Job) -> Generator[Stage, None, None]:
         batch_size=min(len(job.rows), max(64, len(job.rows) // 24)),
     )
     classes = {"classes": np.arange(job.classes)} if job.classes else {}
+    rows = job.rows.astype(np.float32)
+    actual = job.actual if job.classes else job.actual.astype(np.float32)
     steady = None
     while True:
         for _ in range(4):
-            model.partial_fit(job.rows, job.actual, sample_weight=job.weights, **classes)
+            model.partial_fit(rows, actual, sample_weight=job.weights, **classes)
             now = [*model.coefs_, *model.intercepts_]
             steady = [0.7 * old + 0.3 * new for old, new in zip(steady or now, now, strict=True)]
         assert steady is not None

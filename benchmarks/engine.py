@@ -1,0 +1,97 @@
+"""Time beside the plain engine: the grouped recipe, many folds, and predicting. About 6 minutes."""
+
+import io
+import runpy
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from contextlib import redirect_stdout
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+from tasks import TASKS
+
+import nextfold as nf
+
+ROOT = Path(__file__).parents[1]
+SIMPLE = ["Baseline", "Linear", "Decision Tree"]
+scratch = tempfile.TemporaryDirectory()
+folders = (str(Path(scratch.name, str(number))) for number in count())
+
+
+def seconds(work, repeats=1):
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return statistics.median(times)
+
+
+def show(work, plain, ours):
+    print(f"| {work} | {plain:.3g} s | {ours:.3g} s | {plain / ours:.1f}x |", flush=True)
+
+
+def script(path):
+    command = [sys.executable, str(ROOT / path), "--output", next(folders)]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def plain_fit(data, plan, inputs, algorithms):
+    from supervised import AutoML
+
+    development = data.iloc[plan.development]
+    automl = AutoML(
+        results_path=next(folders),
+        algorithms=algorithms,
+        validation_strategy={"validation_type": "custom"},
+        eval_metric="mae",
+        explain_level=0,
+        train_ensemble=False,
+        n_jobs=2,
+    )
+    with redirect_stdout(io.StringIO()):
+        return automl.fit(development[inputs], development[plan.settings.target], cv=plan.cv())
+
+
+def our_run(data, plan, algorithms, **options):
+    return nf.run(
+        data, plan=plan, algorithms=algorithms, blend=False, jobs=2, output=next(folders), **options
+    )
+
+
+def many_folds(work, data, **rule):
+    plan = nf.plan(data, target="wear", group="machine_id", **rule)
+    plain = seconds(lambda: plain_fit(data, plan, ["temperature", "pressure"], SIMPLE))
+    show(work, plain, seconds(lambda: our_run(data, plan, SIMPLE), 3))
+
+
+def predicting(algorithm):
+    task = TASKS["concrete"]
+    data = task.load()
+    plan = nf.plan(data, target=task.target, group=task.group)
+    inputs = list(data.columns.drop([task.target, task.group]))
+    automl = plain_fit(data, plan, inputs, [algorithm])
+    run = our_run(data, plan, [algorithm])
+    for rows, repeats in ((1, 100), (100_000, 3)):
+        new = data[inputs].sample(rows, replace=True, random_state=0, ignore_index=True)
+        run.predict(new)
+        automl.predict(new)
+        times = (seconds(lambda m=model, x=new: m.predict(x), repeats) for model in (automl, run))
+        show(f"Warm `predict`, {algorithm}, {rows:,} row{'s' * (rows > 1)}", *times)
+
+
+warnings.simplefilter("ignore")
+print("| work | plain engine | nextfold | faster |\n|---|---|---|---|")
+scripts = "benchmarks/plain/grouped.py", "recipes/grouped.py"
+show("The grouped recipe, whole process", *(seconds(lambda p=p: script(p), 3) for p in scripts))
+machines: pd.DataFrame = runpy.run_path(str(ROOT / "recipes/grouped.py"))["load"]()
+our_run(machines, nf.plan(machines, target="wear"), SIMPLE)  # both start with libraries loaded
+many_folds("48 leave-one-group-out folds", machines, split="leave-one-group-out")
+many_folds("200 Monte Carlo cuts", machines, split="monte-carlo", folds=200)
+for name in ("Linear", "LightGBM"):
+    predicting(name)
