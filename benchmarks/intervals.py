@@ -1,6 +1,6 @@
 """Do the intervals cover as often as they say? Simulations whose true scores are known.
 
-Run: python benchmarks/coverage.py
+Run: python benchmarks/intervals.py
 """
 
 from collections.abc import Callable
