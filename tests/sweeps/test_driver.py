@@ -9,6 +9,9 @@ import pytest
 
 import nextfold as nf
 from nextfold.runs.manifest import read_manifest
+from nextfold.sweeps.pool import Failure
+from nextfold.sweeps.variants import Variant
+from nextfold.sweeps.winners import choose
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +63,14 @@ def test_only_the_winner_is_tested(swept):
 def test_variants_on_other_folds_are_neither_ranked_nor_tested(swept):
     assert [is_tested(swept, row) for row in rows_of(swept, "folds")] == [False, False]
     assert any("differ in folds" in note for note in swept.notes)
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_run_that_the_cluster_lost_postpones_the_choice(swept, is_lost):
+    done, missing = Variant("grid", name=swept.winners[0].name), Variant("grid")
+    failures = {missing: Failure("", is_lost=is_lost)}
+    winners, notes = choose(swept.path / "runs", [done, missing], failures)
+    assert (winners, len(notes)) == (([], 1) if is_lost else ([done], 0))
 
 
 def test_seeds_with_other_test_rows_do_not_compete(swept):

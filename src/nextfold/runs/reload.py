@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -29,6 +30,7 @@ def keep_server() -> None:
         _server = Process(PRELOAD, fork=True)
 
 
+@atexit.register
 def stop_server() -> None:
     """End the server that `keep_server` started, if any."""
     if _server:

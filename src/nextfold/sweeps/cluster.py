@@ -61,7 +61,8 @@ def _outcome(future: Any) -> Files | Failure:
     try:
         return future.result()
     except Exception as error:  # Whatever Dask says of one, the others go on.
-        return Failure(f"The cluster could not run this: {type(error).__name__}: {error}")
+        cause = str(error).replace(future.key, "The run")
+        return Failure(f"The cluster lost this run. {type(error).__name__}: {cause}", is_lost=True)
     finally:
         future.release()
 

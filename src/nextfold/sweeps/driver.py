@@ -92,7 +92,7 @@ def sweep(
                     dict.fromkeys(f"{v.experiment}: {state.failures[v].message}" for v in variants)
                 )
             )
-        winners, notes = choose(state.runs, [v for v in variants if v not in state.failures])
+        winners, notes = choose(state.runs, variants, state.failures)
         state.test(winners)
         errors = {variant: failure.message for variant, failure in state.failures.items()}
         finished = Sweep(folder, results.table_rows(folder, variants, winners, errors), notes)

@@ -24,10 +24,15 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class Failure:
-    """Why one run did not finish. `is_input` when the user's input needs correcting."""
+    """Why one run did not finish.
+
+    `is_input` when the user's input needs correcting; `is_lost` when the cluster failed the run,
+    so that a second call may well finish it.
+    """
 
     message: str
     is_input: bool = False
+    is_lost: bool = False
 
 
 class Pool:

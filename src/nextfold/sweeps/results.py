@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,10 +83,10 @@ class Sweep:
             "test",
             "verdict",
         )
-        errors = [
-            f"Failed: {row['experiment']} {row['variant']}".rstrip() + f": {row['error']}"
-            for row in self.failures
-        ]
+        failed = defaultdict(list)
+        for row in self.failures:
+            failed[row["error"]].append(f"{row['experiment']} {row['variant']}".rstrip())
+        errors = [f"Failed: {'; '.join(titles)}\n  {error}" for error, titles in failed.items()]
         page = f"Page: {self.path / 'sweep.html'}"
         return "\n".join([text_table(self.rows, shown), *self.notes, *errors, page])
 
