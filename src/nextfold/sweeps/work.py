@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import chdir
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,9 @@ def _train(root: Path, call: bytes, content: bytes) -> Files:
     the caller's machine.
     """
     from nextfold.experiment import run
+
+    # Before the clock starts, or a worker's first run would have less budget than its rivals.
+    import_module("nextfold.models.fit")
 
     def mirrored(parts: Sequence[str]) -> Path:
         path = root.joinpath(*parts[1:])
