@@ -33,7 +33,10 @@ def recipe(name: str) -> pd.DataFrame:
 
 
 def elec_demand() -> pd.DataFrame:
-    """Australian Energy Market Operator and Bureau of Meteorology, via Hyndman and Athanasopoulos."""
+    """Australian Energy Market Operator and Bureau of Meteorology.
+
+    Published by Hyndman and Athanasopoulos.
+    """
     data = table("fpp2", "elecdemand")
     return data.assign(timestamp=pd.date_range("2014-01-01", periods=len(data), freq="30min"))
 

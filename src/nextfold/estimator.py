@@ -16,7 +16,7 @@ from nextfold.experiment import run
 from nextfold.table.sources import as_pandas
 
 
-class _Nextfold(BaseEstimator):  # type: ignore[misc]
+class _Nextfold(BaseEstimator):
     """
     Parameters
     ----------
@@ -103,12 +103,12 @@ class _Nextfold(BaseEstimator):  # type: ignore[misc]
         return self.run_.predict(_frame(X)).to_numpy()
 
 
-class NextfoldRegressor(RegressorMixin, _Nextfold):  # type: ignore[misc]
+class NextfoldRegressor(RegressorMixin, _Nextfold):
     __doc__ = f"nextfold's search and final model, for a quantity.\n{_Nextfold.__doc__}"
     _task = "regression"
 
 
-class NextfoldClassifier(ClassifierMixin, _Nextfold):  # type: ignore[misc]
+class NextfoldClassifier(ClassifierMixin, _Nextfold):
     __doc__ = f"nextfold's search and final model, for classes.\n{_Nextfold.__doc__}"
     _task = "multiclass"  # two classes make it binary
 

@@ -22,7 +22,8 @@ assert "supervised" not in sys.modules
 def state():
     root = logging.getLogger()
     seeds = np.random.get_state()[1].tolist(), random.getstate()
-    return seeds, root.handlers[:], root.level, plt.get_fignums(), dict(plt.rcParams), warnings.showwarning
+    figures = plt.get_fignums(), dict(plt.rcParams)
+    return seeds, figures, root.handlers[:], root.level, warnings.showwarning
 then = state()
 nf.run(data, target="y", group="machine", algorithms="Linear", explain=2, output=sys.argv[2])
 assert state() == then

@@ -229,5 +229,5 @@ def test_the_fingerprint_follows_the_content_in_any_process(load, frame, tmp_pat
 
 def test_a_common_word_among_few_numbers_is_a_level():
     data = pd.DataFrame({"children": ["0", "1", "2", "3+"] * 20, "y": range(80)})
-    _, table = open_table(data, {"target": "y"}, TableSettings)
+    _, table = open_table(data, {"target": "y"}, Settings)
     assert table.frame["children"].cat.categories.tolist() == ["0", "1", "2", "3+"]

@@ -61,7 +61,7 @@ class Outcome:
 Judge = Callable[[Proposal], Outcome | None]
 
 
-class _Engine(AutoML):  # type: ignore[misc]
+class _Engine(AutoML):
     examples: Examples
     judge: Judge
 

@@ -104,14 +104,14 @@ def _recorded_request(run: Run, data: Any, test_data: Any, **changes: Any) -> Re
 
     data = kept("path", "--data") if data is None else data
     if test_data is None and recorded["main_rows"] < recorded["rows"]:
-        test_data = kept("test_path", "test_data")
+        test_data = kept("test_path", "--test-data")
     test_path = test_data if isinstance(test_data, str | Path) else None
     settings = Settings(**manifest["settings"] | {"test_data": test_path} | changes)
     table = load_table(data, settings, test_data)
     if fingerprint(table) != recorded["fingerprint"]:
         raise InputError(
             f"This is not the table that the run was made from: its fingerprint differs "
-            f"({len(table.frame):,} rows now, {recorded['rows']:,} then). Give that one with --data."
+            f"({len(table.frame):,} rows now, {recorded['rows']:,} then). Give it with --data."
         )
     plan = Plan.from_json(read_json(run.path / "splits.json"))
     own = run.unpickle(OWN_CODE) if manifest["own_code"] else {}
@@ -133,10 +133,9 @@ def _differences(old: Run, new: Run) -> Iterator[str]:
     if old.metrics["test"] is None:
         return
     before, after = (read_written_csv(run.path / "test_predictions.csv", ()) for run in (old, new))
-    for name in before.columns:
-        if name == "prediction" or name.startswith("proba_"):
-            if name not in after or not _same(before[name].to_numpy(), after[name].to_numpy()):
-                yield f'The column "{name}" of test_predictions.csv differs.'
+    for name in before.filter(regex="^prediction$|^proba_"):
+        if name not in after or not _same(before[name].to_numpy(), after[name].to_numpy()):
+            yield f'The column "{name}" of test_predictions.csv differs.'
 
 
 def _same(first: np.ndarray, second: np.ndarray) -> bool:

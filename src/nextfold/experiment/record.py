@@ -37,7 +37,7 @@ def describe(request: Request, staged: Staged) -> dict[str, Any]:
         _save_own_code(request, staged.path / OWN_CODE)
 
     def relative(path: Path | None, start: Path) -> str | None:
-        return path and Path(os.path.relpath(path.resolve(), start)).as_posix()
+        return Path(os.path.relpath(path.resolve(), start)).as_posix() if path else None
 
     paths = {"path": source, "test_path": settings.test_data}
     options = settings.model_dump(mode="json", exclude={"output"}, exclude_defaults=True)

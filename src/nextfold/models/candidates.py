@@ -53,8 +53,6 @@ def additions(context: Context, rows: int) -> list[Candidate]:
         "lambda_l2": 5.0,
         "max_bin": 127,
     }
-    if regression and context.loss != "squared":
-        boosted |= {"objective": "huber", "alpha": 0.5}
     shallow = boosted | {
         "learning_rate": 0.1,
         "num_leaves": 31 if large else 8,

@@ -9,7 +9,7 @@ from nextfold.errors import InputError
 
 @dataclass(frozen=True)
 class Clock:
-    """Seconds since ``started``, a value of ``time.monotonic``. ``wrap_up`` is kept for the files."""
+    """Seconds since ``started``, a value of ``time.monotonic``. ``wrap_up`` is kept back."""
 
     started: float
     budget: float

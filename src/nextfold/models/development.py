@@ -13,9 +13,10 @@ from nextfold.models.training import Trainer
 from nextfold.scoring import Metric, validation_score
 
 Cut = tuple[np.ndarray, np.ndarray]
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
-_CELLS_A_SECOND = 60_000  # of budget and thread, summed over the folds of one candidate
+_CELLS_A_SECOND = 120_000  # of budget and thread, summed over the folds of one candidate
 _MOST_PILOTS = 24
 
 
@@ -30,7 +31,7 @@ class Caps:
     @classmethod
     def affordable(cls, budget: float, jobs: int, context: Context, folds: int) -> "Caps":
         width = (len(context.columns) + 5) * max(1, len(context.target.classes) // 2)
-        rows = int(budget * jobs * _CELLS_A_SECOND * 2 / width)
+        rows = int(budget * jobs * _CELLS_A_SECOND / width)
         train = max(rows // folds, 5_000)
         return cls(train, max(train // 3, 10_000), max(rows, 50_000))
 

@@ -13,6 +13,8 @@ Style = Literal["native", "ordered", "linear", "smooth", "additive"]
 
 _STATISTICS_ROWS = 5_000
 _MOST_DUMMIES = 100
+_MOST_NATIVE_LEVELS = 64  # LightGBM sorts the levels at every split, so more go by their means
+_PRIOR_ROWS = 10
 _HARMONICS = {"day": 4, "week": 3, "year": 3}
 
 
@@ -30,12 +32,16 @@ class Levels:
 
 @dataclass(frozen=True)
 class TreeEncoder:
-    """Numbers are centred first, so that large ones keep their differences in float32."""
+    """Numbers are centred first, so that large ones keep their differences in float32.
+
+    The last ``coded`` columns are category codes.
+    """
 
     numbers: np.ndarray
     centres: np.ndarray
     fills: np.ndarray | None
     levels: tuple[Levels, ...]
+    coded: int
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         encoded = np.empty((len(features), len(self.numbers) + len(self.levels)), np.float32)
@@ -101,25 +107,78 @@ class DenseEncoder:
 Encoder = TreeEncoder | DenseEncoder
 
 
+def most_dense_columns(features: Features, rows: np.ndarray) -> int:
+    """About how wide a dense encoding of ``rows`` is."""
+    is_category = np.array(features.kinds) == "category"
+    levels = np.nan_to_num(np.fmax.reduce(rows[:, is_category])) + 1
+    return int(3 * (~is_category).sum() + levels.clip(max=_MOST_DUMMIES).sum())
+
+
 def learn_encoder(
     style: Style, features: Features, rows: np.ndarray, signal: np.ndarray, ignore: tuple[str, ...]
-) -> Encoder:
-    """``signal`` orders the categories. Features of a kind in ``ignore`` are left out."""
+) -> tuple[Encoder, np.ndarray]:
+    """An encoder, and these training rows encoded.
+
+    ``signal`` is what the learner will predict. Features of a kind in ``ignore`` are left out.
+    """
     kinds = np.array([kind if kind not in ignore else "" for kind in features.kinds])
-    categories = np.flatnonzero(kinds == "category")
     varies = np.fmin.reduce(rows) < np.fmax.reduce(rows)
     gaps = np.isnan(rows)
     gapped = gaps.any(axis=0) & ~gaps.all(axis=0)
     useful = (varies | gapped) & (kinds != "category") & (kinds != "")
+    if not useful.any() and "category" not in kinds:
+        useful[0] = True  # Learners need a column, even if it only gives them the mean.
     if style in ("native", "ordered"):
-        numbers = np.flatnonzero(useful)
-        centres = _medians(rows[:, numbers])
-        # Gaps that training saw sort below every value. Others stand for a typical row.
-        below = np.fmin.reduce(rows)[numbers] - centres
-        fills = np.where(gapped[numbers], np.maximum(2 * below - 1, -1e30), 0)
-        levels = tuple(_tree_levels(rows, i, signal, style) for i in categories)
-        return TreeEncoder(numbers, centres, None if style == "native" else fills, levels)
-    return _learn_dense(style, kinds, rows, useful, gapped)
+        return _learn_trees(style, kinds, rows, useful, gapped, signal)
+    dense = _learn_dense(style, kinds, rows, useful, gapped)
+    return dense, dense(rows)
+
+
+def _learn_trees(
+    style: Style,
+    kinds: np.ndarray,
+    rows: np.ndarray,
+    useful: np.ndarray,
+    gapped: np.ndarray,
+    signal: np.ndarray,
+) -> tuple[TreeEncoder, np.ndarray]:
+    numbers = np.flatnonzero(useful)
+    centres = _medians(rows[:, numbers])
+    # Gaps that training saw sort below every value. Others stand for a typical row.
+    below = np.nan_to_num(np.fmin.reduce(rows)[numbers] - centres)
+    fills = np.where(gapped[numbers], np.maximum(2 * below - 1, -1e30), 0)
+    signal = signal - signal.mean()
+    means: list[Levels] = []
+    coded, held_out = [], {}
+    for column in np.flatnonzero(kinds == "category").tolist():
+        codes, counts, common = _counted(rows, column)
+        if style == "native" and common.sum() <= _MOST_NATIVE_LEVELS:
+            coded.append(Levels(column, np.where(common, common.cumsum() - 1, np.nan)))
+            continue
+        sums = np.bincount(codes, signal, len(counts))
+        if np.count_nonzero(counts) > 20:
+            held_out[len(numbers) + len(means)] = _held_out_means(codes, signal, sums, counts)
+        means.append(Levels(column, sums / (counts + _PRIOR_ROWS)))
+    encoder = TreeEncoder(
+        numbers, centres, None if style == "native" else fills, (*means, *coded), len(coded)
+    )
+    encoded = encoder(rows)
+    for position, values in held_out.items():
+        encoded[:, position] = values
+    return encoder, encoded
+
+
+def _held_out_means(
+    codes: np.ndarray, signal: np.ndarray, sums: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """Each row's category mean without its own fifth of the rows, which would give it away."""
+    means = np.empty(len(codes))
+    for part in np.array_split(np.random.default_rng(0).permutation(len(codes)), 5):
+        own = codes[part]
+        other_sums = sums - np.bincount(own, signal[part], len(counts))
+        other_counts = counts - np.bincount(own, minlength=len(counts))
+        means[part] = (other_sums / (other_counts + _PRIOR_ROWS))[own]
+    return means
 
 
 def _medians(values: np.ndarray) -> np.ndarray:
@@ -134,14 +193,6 @@ def _counted(rows: np.ndarray, column: int) -> tuple[np.ndarray, np.ndarray, np.
     codes = np.fmin(rows[:, column], gap).astype(np.intp)
     counts = np.bincount(codes, minlength=int(gap) + 1)
     return codes, counts, counts >= (5 if np.count_nonzero(counts) > 20 else 1)
-
-
-def _tree_levels(rows: np.ndarray, column: int, signal: np.ndarray, style: Style) -> Levels:
-    codes, counts, common = _counted(rows, column)
-    if style == "native":
-        return Levels(column, np.where(common, common.cumsum() - 1, np.nan))
-    effects = np.bincount(codes, signal - signal.mean(), len(counts)) / (counts + 10)
-    return Levels(column, effects * common)
 
 
 def _learn_dense(
@@ -176,12 +227,12 @@ def _learn_dense(
     ]
 
     levels, dummies = [], 0
-    for i in np.flatnonzero(kinds == "category"):
+    for i in np.flatnonzero(kinds == "category").tolist():
         _, counts, common = _counted(rows, i)
         kept = np.argsort(-counts, kind="stable")[: min(common.sum(), _MOST_DUMMIES)]
         slots = np.full(len(counts), -1)
         slots[kept] = dummies + np.arange(len(kept))
-        levels.append(Levels(int(i), slots))
+        levels.append(Levels(i, slots))
         dummies += len(kept)
 
     return DenseEncoder(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from nextfold import engine
 from nextfold.errors import InputError
@@ -69,8 +69,10 @@ def fit(
         jobs=min(jobs, cores()),
     )
     # Folds run side by side with one thread each, which is quicker and the same for any `jobs`.
-    with engine.isolated(folder / "engine.log"), threadpool_limits(1):
-        pool = ThreadPoolExecutor(jobs)
+    libraries = ThreadpoolController()
+    with engine.isolated(folder / "engine.log"), libraries.limit(limits=1):
+        # OpenMP keeps its limit for each thread.
+        pool = ThreadPoolExecutor(jobs, initializer=lambda: libraries.limit(limits=1))
         try:
             cv = capped(plan.cv(), caps, settings.seed)
             development = Development(context, rows, cv, problem.metric, pool)

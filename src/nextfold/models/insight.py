@@ -59,7 +59,7 @@ def importance(
         return predicted.reshape(len(columns) + 1, len(rows[i]), *predicted.shape[1:])
 
     actual, weights = development.truth(joined)
-    copies = np.concatenate(development.each(predict, range(len(folds))), axis=1)
+    copies: np.ndarray = np.concatenate(development.each(predict, range(len(folds))), axis=1)
     intact, *losses = (development.metric.loss(actual, copy, weights) for copy in copies)
     rises = [(loss - intact, column.name) for loss, column in zip(losses, columns, strict=True)]
     ranked = sorted((rise for rise in rises if np.isfinite(rise[0])), reverse=True)

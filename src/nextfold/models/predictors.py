@@ -9,6 +9,11 @@ import numpy as np
 Predictor = Callable[[np.ndarray], np.ndarray]
 
 
+def in_blocks(predictor: Predictor, rows: np.ndarray, size: int = 1024) -> np.ndarray:
+    """Predict a few rows at a time, so that their wide copies stay in the processor's cache."""
+    return np.concatenate([predictor(rows[i : i + size]) for i in range(0, len(rows), size)])
+
+
 def both_sides(outputs: np.ndarray) -> np.ndarray:
     """Probabilities for every class, where a library gives only the second of two."""
     return np.column_stack([1 - outputs, outputs]) if outputs.ndim == 1 else outputs
@@ -60,8 +65,7 @@ class Kernel:
     head: Layers
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        blocks = [rows[start : start + 512] for start in range(0, len(rows), 512)]  # fit the cache
-        return np.concatenate([self.head(self.similarity(block)) for block in blocks])
+        return in_blocks(lambda block: self.head(self.similarity(block)), rows, 256)
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class Trees:
     classify: bool
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        mean = sum(tree.predict(rows) for tree in self.trees) / np.float64(len(self.trees))
+        mean = np.asarray(sum(tree.predict(rows) for tree in self.trees)) / len(self.trees)
         return mean if self.classify else mean[:, 0]
 
 

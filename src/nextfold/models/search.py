@@ -243,5 +243,5 @@ class Search:
 
 
 def _family(candidate: Candidate) -> str:
-    trees = LEARNERS[candidate.algorithm].style in ("native", "ordered")
+    trees = LEARNERS[candidate.algorithm].grows_trees
     return "trees" if trees and candidate.base == "none" else "smooth"

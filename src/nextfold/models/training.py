@@ -11,13 +11,13 @@ from sklearn.base import clone
 from nextfold.errors import InputError
 from nextfold.models import fitted
 from nextfold.models.candidates import Candidate, Transform, weight_keyword
-from nextfold.models.encoding import TreeEncoder, learn_encoder
+from nextfold.models.encoding import TreeEncoder, learn_encoder, most_dense_columns
 from nextfold.models.features import Features, learn_features
 from nextfold.models.learners import LEARNERS, Job
-from nextfold.models.predictors import Estimator, Predictor
+from nextfold.models.predictors import Estimator, Predictor, in_blocks
 from nextfold.models.rows import Context, Inputs, Rows, sample
 
-_MOST_DENSE_CELLS = 10_000_000
+_MOST_DENSE_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -112,16 +112,11 @@ class Trainer:
         self, candidate: Candidate, data: _Prepared, watch: np.ndarray | None
     ) -> Iterator[tuple[fitted.Learned, np.ndarray | None, Any]]:
         learner, seed = LEARNERS[candidate.algorithm], self.context.seed
-        encoder = learn_encoder(
-            learner.style, data.features, data.rows, data.signal, candidate.ignore
-        )
         most = learner.most_rows
-        if not isinstance(encoder, TreeEncoder):
-            most = min(most, _MOST_DENSE_CELLS // encoder(data.rows[:1]).shape[1])
-        used = (
-            sample(np.arange(len(data.rows)), most, seed) if most < len(data.rows) else slice(None)
-        )
-        rows, actual = data.rows[used], data.scaled[used]
+        if not learner.grows_trees:
+            most = min(most, _MOST_DENSE_CELLS // most_dense_columns(data.features, data.rows))
+        used = sample(np.arange(len(data.rows)), most, seed)
+        rows, actual, signal = data.rows[used], data.scaled[used], data.signal[used]
 
         base = self._base(candidate, data)
         output: fitted.Numbers | fitted.Classes
@@ -129,22 +124,23 @@ class Trainer:
             seen, actual = np.unique(actual, return_inverse=True)
             output = fitted.Classes(seen, classes, floor=0.1 / len(rows))
         else:
-            seen, actual = np.empty(0), actual - base(rows) if base else actual
+            seen, actual = np.empty(0), actual - in_blocks(base, rows) if base else actual
             output = fitted.Numbers(float(np.median(actual)), _spread(actual))
-            actual = (actual - output.centre) / output.spread
+            actual = signal = (actual - output.centre) / output.spread
+        encoder, rows = learn_encoder(learner.style, data.features, rows, signal, candidate.ignore)
 
         weights = self._weights(candidate)
         watched = None if watch is None else encoder(watch)
-        offset = base(watch) if base and watch is not None else 0.0
+        offset = in_blocks(base, watch) if base and watch is not None else 0.0
         job = Job(
             algorithm=candidate.algorithm,
             params=candidate.params,
-            rows=encoder(rows),
+            rows=rows,
             actual=actual,
             weights=None if weights is None else weights[used] / weights[used].mean(),
             watched=watched,
             classes=len(seen),
-            categories=len(encoder.levels) if learner.style == "native" else 0,
+            categories=encoder.coded if isinstance(encoder, TreeEncoder) else 0,
             absolute=self.context.loss != "squared",
             seed=seed,
             threads=self.threads,

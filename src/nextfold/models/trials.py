@@ -45,7 +45,7 @@ class Trial:
 class Allowance:
     """``spare`` gives the seconds left in the budget, if a member of some cost is to be finished.
 
-    A trial adds no stage past ``turn`` seconds, and gives up only ``grace`` seconds past the budget.
+    A trial adds no stage past ``turn`` seconds, and gives up ``grace`` seconds past the budget.
     """
 
     spare: Callable[[Cost], float] = lambda _: np.inf

@@ -23,6 +23,10 @@ class Learner:
     patience: int = 2
     most_rows: int = 10**9
 
+    @property
+    def grows_trees(self) -> bool:
+        return self.style in ("native", "ordered")
+
 
 LEARNERS = {
     "Linear": Learner(linear.engine_linear, "linear", most_rows=200_000),

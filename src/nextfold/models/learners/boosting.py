@@ -1,6 +1,7 @@
 """Gradient boosting, a fixed number of rounds at a time."""
 
 from collections.abc import Generator
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -11,11 +12,21 @@ from nextfold.models.learners.job import Job, Stage
 ROUNDS = {"LightGBM": 20, "Xgboost": 20, "CatBoost": 100}  # in one stage
 
 
+def _absolute_error(job: Job, predicted: np.ndarray, _: object) -> tuple[np.ndarray, np.ndarray]:
+    """Gradients for a smoothed absolute error, as reweighted least squares.
+
+    LightGBM's own L1 sorts every leaf, and its Huber loss creeps towards far targets.
+    """
+    errors = predicted - job.actual
+    weights = job.towards_median(errors)
+    return errors * weights, weights
+
+
 def lightgbm(job: Job) -> Generator[Stage, None, None]:
     import lightgbm as lgb
 
     params = job.unfitted() | {
-        "objective": job.objective("l2", "l1", "binary", "multiclass"),
+        "objective": job.objective("l2", "none", "binary", "multiclass"),
         "num_class": job.classes if job.classes > 2 else 1,
         "metric": "None",
         "bagging_freq": 1,
@@ -34,16 +45,18 @@ def lightgbm(job: Job) -> Generator[Stage, None, None]:
     )
     booster = lgb.Booster(params, data)
     if job.watched is not None:
-        booster.add_valid(data.create_valid(job.watched, np.zeros(len(job.watched))), "watched")
+        watched = data.create_valid(job.watched, np.zeros(len(job.watched)), params=params)
+        booster.add_valid(watched, "watched")
+    objective = partial(_absolute_error, job) if params["objective"] == "none" else None
     outputs: list[np.ndarray] = []
 
-    def keep(watched: np.ndarray, _: object) -> tuple[str, float, bool]:
-        outputs.append(watched.copy())
+    def keep(values: np.ndarray, _: object) -> tuple[str, float, bool]:
+        outputs.append(values.copy())
         return "", 0.0, False
 
     while True:
         for _ in range(ROUNDS["LightGBM"]):
-            booster.update()
+            booster.update(fobj=objective)
         booster.eval_valid(keep)
         predictor = predictors.LightGBM(booster, booster.current_iteration())
         yield Stage(predictor, outputs.pop() if outputs else None, booster)
@@ -83,6 +96,5 @@ def catboost(job: Job) -> Generator[Stage, None, None]:
     data, model = cb.Pool(job.rows, job.actual, weight=job.weights, thread_count=1), None
     for stage in count():
         fresh = type(template)(**template.get_params() | {"random_seed": job.seed + stage})
-        # Its default streams are the process's own, which it swaps without a lock.
         model = fresh.fit(data, init_model=model)
         yield Stage(predictors.Estimator(model, bool(job.classes)))

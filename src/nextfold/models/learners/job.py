@@ -33,6 +33,15 @@ class Job:
         task = {0: "regression", 2: "binary"}.get(self.classes, "multiclass")
         return engine.unfitted(self.algorithm, self.params, task, self.seed)
 
+    def towards_median(self, errors: np.ndarray) -> np.ndarray:
+        """Row weights under which least squares approaches the least absolute error."""
+        sizes = np.abs(errors[:: len(errors) // 500 + 1])
+        middle = np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
+        weights = 1 / np.sqrt(errors * errors + max(middle, 0.1 * sizes.mean(), 1e-9) ** 2)
+        if self.weights is not None:
+            weights *= self.weights
+        return weights / weights.mean()
+
     def objective(self, squared: str, absolute: str, binary: str, multiclass: str) -> str:
         if self.classes:
             return binary if self.classes == 2 else multiclass

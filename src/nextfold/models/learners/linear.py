@@ -1,6 +1,6 @@
 """Linear models, plain or on similarities. A stage loosens the penalty."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from itertools import count
 from typing import Any
 
@@ -24,24 +24,34 @@ def engine_linear(job: Job) -> Generator[Stage, None, None]:
     yield Stage(_layers(model, bool(job.classes)), estimator=model)
 
 
-def _path(job: Job, rows: np.ndarray, penalty: float) -> Generator[Layers, None, None]:
+def _path(job: Job, rows: np.ndarray, penalty: float) -> Iterator[Layers]:
     """Ridge or logistic fits, each with a quarter of the penalty of the one before."""
+    penalties = (penalty / 4.0**stage for stage in count())
     if job.classes:
         model = LogisticRegression(warm_start=True, tol=1e-3, max_iter=60)
-        for stage in count():
-            model.set_params(C=4.0**stage * 8 / penalty)
+        for each in penalties:
+            model.set_params(C=8 / each)
             yield _layers(model.fit(rows, job.actual, sample_weight=job.weights), True)
-    weights = np.ones(len(rows)) if job.weights is None else job.weights
-    centres, centre = weights @ rows / weights.sum(), np.average(job.actual, weights=weights)
-    scaled = (rows - centres) * np.sqrt(weights)[:, None]
+    fit = _ridge(rows, job.actual, np.ones(len(rows)) if job.weights is None else job.weights)
+    for _ in range(2 if job.absolute else 0):
+        errors = fit(penalty / 16)(rows) - job.actual
+        fit = _ridge(rows, job.actual, job.towards_median(errors))
+    yield from map(fit, penalties)
+
+
+def _ridge(rows: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> Callable[[float], Layers]:
+    """Decompose once, so that a fit for any penalty costs next to nothing."""
+    centres, centre = weights @ rows / weights.sum(), np.average(actual, weights=weights)
+    scaled = rows - centres
+    scaled *= np.sqrt(weights)[:, None]
     variances, axes = np.linalg.eigh(scaled.T @ scaled)
-    along = axes.T @ (scaled.T @ ((job.actual - centre) * np.sqrt(weights)))
-    for stage in count():
-        slopes = axes @ (along / (np.maximum(variances, 0) + penalty / 4.0**stage))
-        shift = centre - centres @ slopes
-        if job.absolute:
-            shift += np.median(job.actual - rows @ slopes - shift)
-        yield Layers(((slopes[:, None], np.array([shift])),), False)
+    along = axes.T @ (scaled.T @ ((actual - centre) * np.sqrt(weights)))
+
+    def fit(penalty: float) -> Layers:
+        slopes = axes @ (along / (np.maximum(variances, 0) + penalty))
+        return Layers(((slopes[:, None], np.array([centre - centres @ slopes])),), False)
+
+    return fit
 
 
 def penalised(job: Job) -> Generator[Stage, None, None]:
