@@ -227,12 +227,12 @@ def _learn_dense(
     ]
 
     levels, dummies = [], 0
-    for i in np.flatnonzero(kinds == "category").tolist():
-        _, counts, common = _counted(rows, i)
+    for category in np.flatnonzero(kinds == "category").tolist():
+        _, counts, common = _counted(rows, category)
         kept = np.argsort(-counts, kind="stable")[: min(common.sum(), _MOST_DUMMIES)]
         slots = np.full(len(counts), -1)
         slots[kept] = dummies + np.arange(len(kept))
-        levels.append(Levels(i, slots))
+        levels.append(Levels(category, slots))
         dummies += len(kept)
 
     return DenseEncoder(

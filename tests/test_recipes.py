@@ -1,0 +1,53 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+ROOT = Path(__file__).parents[1]
+
+
+def cook(name, folder):
+    command = [sys.executable, ROOT / f"recipes/{name}.py", "--output", "run"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "check the implementation and claim nothing more" in done.stdout
+    run = folder / "run"
+    assert json.loads((run / "metrics.json").read_text())["reload"]["passed"]
+    assert list(run.glob("automl/*_Linear/permutation_importance.png"))
+    return pd.read_csv(run / "synthetic_data.csv"), json.loads((run / "splits.json").read_text())
+
+
+def test_grouped(tmp_path):
+    data, splits = cook("grouped", tmp_path)
+
+    def machines(rows):
+        return set(data["machine_id"][rows])
+
+    assert (len(data), len(splits["test"]), len(machines(splits["test"]))) == (480, 96, 12)
+    sides = [(machines(fold["train"]), machines(fold["validation"])) for fold in splits["folds"]]
+    assert [(len(a), len(b), len(a | b)) for a, b in sides] == [(32, 16, 48)] * 3
+
+
+def test_time_ordered(tmp_path):
+    _, splits = cook("time_ordered", tmp_path)
+
+    def rows(first, last):
+        return list(range(first, last + 1))
+
+    assert (splits["development"], splits["test"]) == (rows(0, 292), rows(300, 359))
+    assert [(fold["train"], fold["validation"]) for fold in splits["folds"]] == [
+        (rows(0, 165), rows(173, 212)),
+        (rows(0, 205), rows(213, 252)),
+        (rows(0, 245), rows(253, 292)),
+    ]
+
+
+def test_evidence_names_no_path_of_a_machine():
+    pages = [*ROOT.glob("outputs/evidence/**/*.json"), *ROOT.glob("outputs/evidence/**/*.html")]
+    assert len(pages) > 8
+    starts = (
+        f"{mark}/{top}/" for mark in "\"' " for top in ("home", "root", "tmp", "work", "Users")
+    )
+    assert [(page, s) for s in starts for page in pages if s in page.read_text()] == []
