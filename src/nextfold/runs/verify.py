@@ -24,10 +24,11 @@ from nextfold.runs.manifest import (
     read_json,
     read_manifest,
 )
+from nextfold.runs.recorded import MissingTableError, recorded_table
 from nextfold.scoring import rescore
 from nextfold.settings import Settings
 from nextfold.splits import Plan
-from nextfold.table import Table, Target, fingerprint, load_table
+from nextfold.table import Table, Target
 from nextfold.table.csv import read_written_csv
 from nextfold.table.names import counted, quoted
 
@@ -115,37 +116,19 @@ class _Evidence:
         return read_written_csv(self.file(PREDICTIONS), labels)
 
     @cached_property
-    def settings(self) -> Settings:
-        return Settings.model_validate(self.manifest["settings"])
-
-    @cached_property
-    def table(self) -> Table | InputError:
-        recorded = self.manifest["data"]
-        data = self._located(self.data, recorded["path"], "--data")
-        test_data = self.test_data
-        if recorded["main_rows"] < recorded["rows"]:
-            test_data = self._located(test_data, recorded["test_path"], "--test-data")
+    def recorded(self) -> tuple[Settings, Table] | InputError:
         try:
-            return load_table(data, self.settings, test_data)
+            return recorded_table(self.folder, self.manifest, self.data, self.test_data)
+        except MissingTableError as error:
+            raise _NotCheckedError(str(error)) from None
         except InputError as error:
             return error
 
-    @cached_property
-    def same_table(self) -> Table:
-        if (
-            isinstance(self.table, Table)
-            and fingerprint(self.table) == self.manifest["data"]["fingerprint"]
-        ):
-            return self.table
-        raise _NotCheckedError("The table is not the run's.")
-
-    def _located(self, given: Any, recorded: str | None, option: str) -> Any:
-        if given is not None:
-            return given
-        path = recorded and Path(os.path.normpath(self.folder / recorded))
-        if not (path and path.is_file()):
-            raise _NotCheckedError(f"The table is not at hand. Give it with {option}.")
-        return path
+    @property
+    def same_table(self) -> tuple[Settings, Table]:
+        if isinstance(self.recorded, InputError):
+            raise _NotCheckedError("The table is not the run's.")
+        return self.recorded
 
 
 def verify(run: RunLike, data: Any = None, test_data: Any = None) -> Verification:
@@ -225,26 +208,20 @@ def _splits(evidence: _Evidence) -> str | list[str]:
 
 
 def _data(evidence: _Evidence) -> str | list[str]:
-    table, recorded = evidence.table, evidence.manifest["data"]
-    if isinstance(table, InputError):
-        return [f"The data does not read as the run's did: {table}"]
-    if fingerprint(table) != recorded["fingerprint"]:
-        name = f'"{table.source}"' if table.source else "The frame"
-        return [
-            f"{name} is not the run's data: its fingerprint differs "
-            f"({len(table.frame):,} rows now, {recorded['rows']:,} then)."
-        ]
+    if isinstance(evidence.recorded, InputError):
+        return [str(evidence.recorded)]
     return "The fingerprint matches."
 
 
 def _audit(evidence: _Evidence) -> str | list[str]:
-    findings = audit(evidence.same_table, evidence.plan, evidence.settings)
+    settings, table = evidence.same_table
+    findings = audit(table, evidence.plan, settings)
     faults = [f"{each.id}: {each.message}" for each in findings if each.status == "failed"]
     return faults or "The stored splits keep the promises of their rule."
 
 
 def _targets(evidence: _Evidence) -> str | list[str]:
-    table, saved = evidence.same_table, evidence.predictions
+    (_, table), saved = evidence.same_table, evidence.predictions
     target, rows = Target.from_json(evidence.manifest["target"]), saved["row"].to_numpy()
     actual = table.target.iloc[rows]
     if saved["actual"].dtype.kind == "O":  # Labels of mixed types are all text in the file.
