@@ -67,7 +67,8 @@ class AuditedPlan(Plan):
             f"{statuses.count('not applicable')} not applicable."
         )
         cautions = [f"  {f.id}: {f.message}" for f in self.findings if f.status == "caution"]
-        return "\n".join([*lines, *facts["notes"], audited, *cautions])
+        doubts = (self.table.reading or {}).get("doubts", ())
+        return "\n".join([*lines, *facts["notes"], *doubts, audited, *cautions])
 
     def _repr_html_(self) -> str:
         image = base64.b64encode(self.diagram()).decode()

@@ -51,3 +51,12 @@ def test_what_a_run_would_refuse_is_shown(capsys):
     result = json.loads(capsys.readouterr().out)
     assert result["times"][0] == ["Date", "Time"]
     assert "--date-order" in result["mistakes"][0]
+
+
+def test_a_panel_id_of_any_name_is_suggested_and_doubts_are_shown(capsys):
+    rows = [f"2024-01-{n // 4 + 1:02},0{n % 4},{n % 3},{n if n % 9 else -999}" for n in range(80)]
+    Path("panel.csv").write_text("\n".join(["Datum,Filiale,Aktion,Menge", *rows]))
+    assert main(["init", "panel.csv"]) == 0
+    printed = capsys.readouterr().out
+    assert "Could be the group: Filiale\n" in printed
+    assert "use --missing -999" in printed

@@ -63,6 +63,7 @@ def init(
         "",
         f"Could be the time:  {', '.join(map(' + '.join, found.times[:5])) or 'no column'}",
         f"Could be the group: {', '.join(found.groups[:5]) or 'no column'}",
+        *(f"To check: {doubt}" for doubt in found.reading["doubts"]),
         *(f"To settle before a run: {mistake}" for mistake in found.mistakes),
         "",
         f'Wrote {output}, to predict "{settings.target}".{guess} Check the file, then run:',

@@ -89,7 +89,7 @@ def summarise(record: Record) -> Summary:
         tiles=_tiles(record),
         facts=dict(_facts(record)),
         cautions=tuple(_cautions(record)),
-        notes=tuple(metrics["notes"]),
+        notes=(*(run["reading"] or {}).get("doubts", ()), *metrics["notes"]),
     )
 
 

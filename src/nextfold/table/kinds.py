@@ -94,6 +94,8 @@ def _typed(column: pd.Series, use: Use, spelling: Spelling, written: bool) -> ob
         return _target(column, spelling, written, classes=use == "classes")
     if use == "time":
         use = "number" if _counts_time(column, spelling) else "datetime"
+    if use == "any" and written and _numbers_would_merge(column, spelling):
+        use = "category"
     if use == "any":
         if written and (numbers := spelling.plain_numbers(column)) is not None:
             return numbers
@@ -102,13 +104,27 @@ def _typed(column: pd.Series, use: Use, spelling: Spelling, written: bool) -> ob
         return spelling.numbers(column)
     if use == "datetime":
         return spelling.datetimes(column)
-    if len(column) >= _MANY_ROWS and column.dtype == "str" and _sample(column).is_unique:
+    if len(column) >= _MANY_ROWS and column.dtype == "str" and sample(column).is_unique:
         return column  # Such as order numbers: sorting them as categories gains nothing.
     return as_labels(column, spelling.missing_words)
 
 
-def _sample(column: pd.Series) -> pd.Series:
+def sample(column: pd.Series) -> pd.Series:
+    """Evenly spaced rows of the column."""
     return column.take(np.arange(0, len(column), len(column) // _SAMPLE_ROWS + 1))
+
+
+def _numbers_would_merge(column: pd.Series, spelling: Spelling) -> bool:
+    """Whether it holds digits only, and as numbers 007 and 7, or two long ids, would be one."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return False
+    if not pc.any(pc.ascii_is_decimal(arrow_text(column)[:_SAMPLE_ROWS])).as_py():
+        return False
+    text = pc.unique(distinct(sample(column))[1])
+    text = text.filter(pc.invert(spelling.is_blank(text)))
+    if not pc.all(pc.ascii_is_decimal(text)).as_py():
+        return False
+    return len(pc.unique(text.cast(pa.float64()))) < len(text)
 
 
 def _plain(column: pd.Series) -> pd.Series:
@@ -142,7 +158,7 @@ def guess_kind(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "category"
     filled = column.dropna() if column.hasnans else column
-    codes, text = distinct(_sample(filled))
+    codes, text = distinct(sample(filled))
     rows = np.bincount(codes, minlength=len(text))
     blank = mask(spelling.is_blank(text))
     if blank.all():  # The sample may have missed the few values among many words for none.

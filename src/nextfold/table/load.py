@@ -12,6 +12,7 @@ from nextfold.errors import InputError
 from nextfold.settings.parse import check_settings, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
 from nextfold.table import limits
+from nextfold.table.doubts import doubts
 from nextfold.table.kinds import Use, kind_of, type_columns
 from nextfold.table.labels import as_labels, joined_labels
 from nextfold.table.names import find_all, quoted, where
@@ -95,6 +96,8 @@ def _load(data: Any, settings: S, test_data: Any) -> tuple[S, Table]:
     needed = {*inputs, *roles}
     frame = _checked(source, uses, settings, needed)
     reading = reading_record(source, frame, settings.target)
+    if source.path:
+        reading["doubts"] = doubts(source.frame, frame, settings.target, inputs)
     main_rows, path, spelling = len(frame), source.path, source.spelling
     del source  # The text of a large file is as big as the table.
     test_data = settings.test_data if test_data is None else test_data
@@ -139,6 +142,11 @@ def _checked(
     def infinite(column: pd.Series) -> np.ndarray:
         return np.isinf(column.to_numpy()) if column.dtype.kind == "f" else np.zeros_like(known)
 
+    if source.written and settings.footer_rows is None and _ends_in_sum(frame[settings.target]):
+        raise InputError(
+            f'Line {frame.index[-1]} of {source.name} holds the sum of "{settings.target}". Use '
+            "--footer-rows 1 to leave it out, or --footer-rows 0 if it is data."
+        )
     mend = "Fill them in or remove those rows."
     for name in settings.group:
         check(name, blank, "has a blank group id", mend)
@@ -159,6 +167,15 @@ def _checked(
         source.spelling.moments(*(frame[name] for name in settings.time))
     refuse(mistakes)
     return frame
+
+
+def _ends_in_sum(column: pd.Series) -> bool:
+    """Whether the last value is the total of many others, so that chance cannot explain it."""
+    if column.dtype.kind not in "iuf" or pd.isna(last := column.iloc[-1]):
+        return False
+    above = column.iloc[:-1]
+    is_sum = last != 0 and abs(above.sum() - last) <= 1e-4 * abs(last) < np.inf
+    return bool(is_sum and (above > 0).sum() >= 10 and not (above < 0).any())
 
 
 def _with_test_rows(

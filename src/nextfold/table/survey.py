@@ -10,6 +10,7 @@ import pandas as pd
 
 from nextfold.errors import InputError
 from nextfold.settings.table import ReadSettings
+from nextfold.table.doubts import doubts
 from nextfold.table.kinds import guess_kind, kind_of, type_columns
 from nextfold.table.labels import distinct
 from nextfold.table.reading import reading_record
@@ -74,14 +75,35 @@ def survey(data: Any, options: ReadSettings, wanted: Collection[str] = ()) -> Su
         if repeats and (by_name or (kind == "category" and column.distinct >= 10)):
             groups.append((not by_name, -column.distinct, name))
     times = _times(columns)
+    if times:
+        groups += [(False, 0, name) for name in _panel_ids(raw, typed, columns, times[0])]
+    names = [name for *_, name in sorted(groups) if not any(name in time for time in times)]
+    reading = reading_record(source, typed, None)
+    reading["doubts"] = doubts(raw, typed, None, list(typed))
     return Survey(
         columns=tuple(columns),
-        groups=tuple(name for *_, name in sorted(groups) if not any(name in t for t in times)),
+        groups=tuple(dict.fromkeys(names)),
         times=times,
         counters=tuple(counters),
-        reading=reading_record(source, typed, None),
+        reading=reading,
         mistakes=tuple(mistakes),
     )
+
+
+def _panel_ids(
+    raw: pd.DataFrame, typed: pd.DataFrame, columns: list[ColumnFacts], time: tuple[str, ...]
+) -> list[str]:
+    """Columns of any name whose values recur through time, each at most once at a time."""
+    moments = raw.groupby(list(time), sort=False).ngroup().to_numpy()
+    most = min(len(raw) / 2, 4 * len(raw) / (moments.max() + 1))
+    return [
+        c.name
+        for c in columns
+        if moments.max() + 1 < len(raw)
+        and 3 <= c.distinct <= most
+        and (c.kind == "category" or typed[c.name].dtype.kind in "iu")
+        and pd.Index(moments * (c.distinct + 1) + distinct(raw[c.name])[0]).is_unique
+    ]
 
 
 def _is_time(column: ColumnFacts) -> bool:
