@@ -91,7 +91,9 @@ def test_every_mistake_is_listed_at_once(cli):
         ("run sales.csv --target '\x1b[2J'", "2J"),
         ("verify settings", "is not a run"),
         ("verify closed --dta sales.csv", "--data"),
-        ("predict closed sales.csv", "--output"),
+        ("predict closed sales.csv", "Give a value for --output."),
+        ("predict closed sales.csv --output p.xlsx", '--output "p.csv"'),
+        ("plan settings/sales.toml --budgte 1", 'Unknown option "budgte"'),
         ("predict closed sales.csv --output sales.csv", "overwritten"),
         ("predict closed sales.csv --output p.csv --model all", "--refit-all"),
         ("compare", "no runs"),
@@ -111,6 +113,22 @@ def test_plan_takes_the_file_of_a_run(cli):
     printed = json.loads(cli("plan settings/sales.toml --test-size 0.5 --output plan --json"))
     assert printed["plan"]["rule"] == "time"
     assert read_json("plan/splits.json")["test"] == list(range(30, 60))
+
+
+def test_plan_takes_the_flags_of_a_run_and_says_how_the_file_was_read(cli):
+    printed = cli("plan settings/sales.toml --budget 5 --no-test --algorithms Linear LightGBM")
+    assert "Read 60 rows and 4 columns" in printed
+    assert "use --missing -200" in printed
+
+
+def test_a_run_says_what_it_may_have_misread(cli):
+    assert "--missing" not in nf.load("closed").summary()
+    assert "use --missing -200" in " ".join(cli("run settings/sales.toml --no-test").split())
+
+
+def test_one_row_is_one_row(cli):
+    pd.read_csv("sales.csv").head(1).to_csv("one.csv", index=False)
+    assert "Wrote 1 row to" in cli("predict closed one.csv --output p.csv")
 
 
 def test_predict_writes_a_row_for_each_and_gives_notices(cli):

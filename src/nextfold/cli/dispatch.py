@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Collection, Sequence
 from typing import Annotated, Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from nextfold.cli.output import Result, show, stdout_to_stderr
 from nextfold.errors import InputError
@@ -37,7 +37,10 @@ def dispatch(name: str, module: str, tokens: Sequence[str], started: float) -> i
     try:
         command, bound, unparsed = app.parse_args(tokens, print_error=False, exit_on_error=False)
     except CycloptsError as error:
-        raise InputError(f'{error}\n"nextfold {name} --help" lists the options.') from None
+        cause = str(error)
+        if isinstance(error, MissingArgumentError) and error.argument:
+            cause = f"Give a value for {error.argument.name}."
+        raise InputError(f'{cause}\n"nextfold {name} --help" lists the options.') from None
     keywords = bound.kwargs | {key: supplied[key] for key in unparsed}
     if as_json := keywords.get("json", False):
         with stdout_to_stderr():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from nextfold.cli.dispatch import Json
 from nextfold.cli.flags import flags_for, given
 from nextfold.cli.output import Result
-from nextfold.errors import PredictionNotice
+from nextfold.errors import InputError, PredictionNotice
 from nextfold.runs.folder import new_file
 from nextfold.runs.manifest import read_manifest
 from nextfold.settings.table import ReadSettings
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     ReadFlags = Any
 else:
     ReadFlags = flags_for(ReadSettings.model_fields)
+
+_OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".tsv", ".json", ".gz", ".zip")
 
 
 def predict(
@@ -41,10 +43,16 @@ def predict(
     model
         The model that was tested, or the unscored one that --refit-all trained on all rows.
     """
+    if output.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(
+            f'Predictions are written as CSV, not as {output.suffix}. Use --output "'
+            f'{output.with_name(output.name.partition(".")[0] + ".csv")}".'
+        )
     read_manifest(run)
     with new_file(output) as staged:
         from nextfold.runs.run import Run
         from nextfold.table.csv import write_csv
+        from nextfold.table.names import counted
 
         loaded = Run(run)
         with warnings.catch_warnings(record=True) as caught:
@@ -56,7 +64,7 @@ def predict(
     lines = [
         described,
         *(f"Notice: {notice}" for notice in notices),
-        f"Wrote {len(predictions):,} rows to {output}",
+        f"Wrote {counted(len(predictions), 'row')} to {output}",
     ]
     value = {
         "output": staged.output,

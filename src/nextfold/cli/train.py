@@ -61,17 +61,21 @@ def plan(
         A new folder for splits.json, splits.png and audit.json. Default: a fresh name in outputs/.
     """
     training = Settings.model_fields.keys() - PlanSettings.model_fields.keys()
+    # So that a run's command can be tried with "plan" in place of "run".
+    unknown = {k: v for k, v in unknown.items() if k.removeprefix("no_") not in training}
     table, options = _experiment(data, given(flags) | unknown, skip=training)
     from nextfold import planning
     from nextfold.runs.folder import new_run_folder
+    from nextfold.table import describe_reading
 
     with new_run_folder(output, prefix="plan") as staged:
         audited = planning.plan(table, **options)
         audited.save(staged.path)
     findings = [vars(finding) for finding in audited.findings]
+    reading = audited.table.reading
     return Result(
-        f"{audited}\nSaved in {staged.output}",
-        {"output": staged.output, "plan": audited.summary(), "audit": findings},
+        "\n".join([*describe_reading(reading), "", str(audited), f"Saved in {staged.output}"]),
+        {"output": staged.output, "plan": audited.summary(), "audit": findings, "reading": reading},
     )
 
 
