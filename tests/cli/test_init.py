@@ -60,3 +60,11 @@ def test_a_panel_id_of_any_name_is_suggested_and_doubts_are_shown(capsys):
     printed = capsys.readouterr().out
     assert "Could be the group: Filiale\n" in printed
     assert "use --missing -999" in printed
+
+
+def test_a_time_of_day_of_any_name_joins_the_date(capsys):
+    rows = "".join(f"2024-01-0{n // 4 + 1},0{n % 4}:30,{n % 5}\n" for n in range(24))
+    Path("hours.csv").write_text("Datum,Uhrzeit,y\n" + rows)
+    assert main(["init", "hours.csv", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["times"][0], result["groups"]) == (["Datum", "Uhrzeit"], [])

@@ -11,7 +11,7 @@ from nextfold.table.labels import arrow_text, distinct
 from nextfold.table.names import quoted
 from nextfold.table.numbers import has_padded_digits
 
-_MOST_COLUMNS = 200
+_MOST_COLUMNS = 50
 _MANY_VALUES = 20
 _USUAL_CODES = (-99999, -9999, -999.9, -999, -200, -99.9, -99, 999, 999.9, 9999, 99999)
 _WITH_UNIT = r"^[+-]?\d[\d.,]*\pZ?[\pL°][\pL°/²³]*$|^\pL{3}\pZ\d[\d,]*[.,]\d\d$"

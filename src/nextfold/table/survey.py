@@ -111,16 +111,17 @@ def _is_time(column: ColumnFacts) -> bool:
     return bool(column.kind == "datetime" or counted) and column.distinct > 2 and not column.missing
 
 
+def _is_clock(column: ColumnFacts) -> bool:
+    """18:30 is a time of day under any name. 18 and 18.30 need a name that says so."""
+    rest = r"($|[:.]\d\d\b)" if _CLOCK_WORDS.fullmatch(column.name) else r":\d\d(:\d\d)?$"
+    clock = re.compile(rf"([01]?\d|2[0-4]){rest}")
+    return not column.missing and all(map(clock.match, column.examples))
+
+
 def _times(columns: list[ColumnFacts]) -> tuple[tuple[str, ...], ...]:
     """Dates before numbers, and a date together with its time of day before the date alone."""
     found = sorted(filter(_is_time, columns), key=lambda column: column.kind != "datetime")
-    clocks = [
-        column.name
-        for column in columns
-        if _CLOCK_WORDS.fullmatch(column.name)
-        and not column.missing
-        and all(re.match(r"([01]?\d|2[0-4])($|[:.]\d\d\b)", text) for text in column.examples)
-    ]
+    clocks = [column.name for column in columns if _is_clock(column)]
     paired = (
         [(found[0].name, clocks[0])] if clocks and found and found[0].kind == "datetime" else []
     )
