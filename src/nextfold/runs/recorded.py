@@ -45,19 +45,21 @@ def recorded_table(
         test_data = _located(folder, recorded["test_path"], "--test-data")
     test_path = test_data if isinstance(test_data, str | os.PathLike) else None
     settings = Settings(**{**manifest["settings"], "test_data": test_path, **changes})
+    options = "--data" if test_data is None else "--data and --test-data"
     try:
         table = load_table(data, settings, test_data)
     except InputError as error:
         raise InputError(
             "The data does not read as the run's did, and the run's options cannot be changed. "
-            f"Give the original file with --data. Reading it said: {error}"
+            f"Give the original with {options}. Reading it said: {error}"
         ) from None
     if fingerprint(table) != recorded["fingerprint"]:
         name = f'"{table.source}"' if table.source else "The frame"
+        name += "" if test_data is None else " with its test table"
         raise InputError(
             f"{name} is not the run's data: its fingerprint differs "
             f"({counted(len(table.frame), 'row')} now, {recorded['rows']:,} then). "
-            "Give the unchanged table with --data."
+            f"Give the original with {options}."
         )
     return settings, table
 
