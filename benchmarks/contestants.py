@@ -145,7 +145,7 @@ def honestml(train, test, task, budget, folder):
 def with_calendar(frame, name):
     dates = frame[name].dt
     return frame.drop(columns=name).assign(
-        at_hour=dates.hour, at_weekday=dates.dayofweek, at_month=dates.month
+        at_hour=dates.hour, at_weekday=dates.day_of_week, at_month=dates.month
     )
 
 

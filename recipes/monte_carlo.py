@@ -21,8 +21,8 @@ def load(seed: int = 42) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "batch": [f"B{number:02}" for number in batch],
-            "acidity": acidity.round(2),
-            "hours": hours.round(2),
+            "acidity": acidity.round(3),
+            "hours": hours.round(3),
             "purity": (outcome + rng.normal(0, 1.5, len(batch))).round(2),
         }
     )

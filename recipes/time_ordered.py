@@ -17,7 +17,7 @@ def load(seed: int = 42) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     dates = pd.date_range("2025-01-01", periods=360, freq="D")
     day = np.arange(len(dates))
-    weekend = (dates.dayofweek >= 5).astype(int)
+    weekend = (dates.day_of_week >= 5).astype(int)
     planned_load = rng.uniform(40, 100, len(dates))
     noise = rng.normal(0, 2, len(dates))
     return pd.DataFrame(

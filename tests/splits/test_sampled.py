@@ -133,3 +133,8 @@ def test_folds_times_rows_is_limited(make):
         make(rows, split="monte-carlo", folds=1000)
     with pytest.raises(InputError, match="Use --split kfold"):
         make(rows, split="leave-one-out")
+
+
+def test_many_repeats_leave_the_test_set_its_size(make):
+    plan = make({"g": np.repeat(np.arange(40), 6)}, group="g", split="monte-carlo", folds=200)
+    assert plan.summary()["test"]["groups"] == 8

@@ -27,8 +27,7 @@ class Result:
 
 def run_result(run: "Run") -> Result:
     """A finished run's summary, and where it is."""
-    text = f"{run.summary()}\nReport: {run.path / 'report.html'}"
-    return Result(text, {"output": run.path, **run.metrics})
+    return Result(run.summary(), {"output": run.path, **run.metrics})
 
 
 def say(text: str, stream: TextIO | None = None) -> None:

@@ -48,8 +48,8 @@ class Run:
         return dict(read_json(self.path / "metrics.json"))
 
     def summary(self) -> str:
-        """The scores and the verdict, in a few lines."""
-        return summary_text(self.path)
+        """The scores, the verdict and where the report is, in a few lines."""
+        return f"{summary_text(self.path)}\nReport: {self.path / 'report.html'}"
 
     def predict(self, data: Any, *, model: Which | None = None, **reading: Any) -> pd.Series:
         """Numbers, or labels as the training data had them, at the run's threshold."""

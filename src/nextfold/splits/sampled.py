@@ -31,7 +31,8 @@ def reserve_units(request: Request, rows: np.ndarray, codes: np.ndarray) -> Fold
     """Reserve whole units. A default test size leaves enough of them for the folds."""
     units = Units.gather(codes, request.classes_of(rows))
     share, keep = request.share("test_size"), 2
-    if request.settings.test_size is None:
+    repeats = request.rule in ("shuffle", "monte-carlo")  # which need no unit for each fold
+    if request.settings.test_size is None and not repeats:
         keep = request.settings.folds or min(DEFAULT_FOLDS, round(len(units) * (1 - share)))
     return cut(rows, units.pick(share, request.random(0), max(2, keep)))
 
