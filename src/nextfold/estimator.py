@@ -99,8 +99,15 @@ class _Nextfold(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        frame = self._new_rows(X)
+        return self.run_.predict(frame).to_numpy()
+
+    def _new_rows(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        return self.run_.predict(_frame(X)).to_numpy()
+        frame = _frame(X)
+        if not hasattr(X, "columns") and frame.shape[1] != self.n_features_in_:
+            raise InputError(f"X has {frame.shape[1]} columns, but fit had {self.n_features_in_}.")
+        return frame
 
 
 class NextfoldRegressor(RegressorMixin, _Nextfold):
@@ -118,8 +125,8 @@ class NextfoldClassifier(ClassifierMixin, _Nextfold):
         return target.decode(np.arange(len(target.classes)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.run_.predict_proba(_frame(X)).to_numpy()
+        frame = self._new_rows(X)
+        return self.run_.predict_proba(frame).to_numpy()
 
 
 def _frame(X: Any) -> pd.DataFrame:

@@ -42,7 +42,7 @@ def test_an_own_metric_selects_and_scores(train, machines):
 def test_the_test_set_is_scored_later_once_and_on_the_same_data(train, machines):
     run = train(machines, group="machine", test=False)
     assert not (run.path / "test_predictions.csv").exists()
-    with pytest.raises(nf.InputError, match="given as a frame"):
+    with pytest.raises(nf.InputError, match="has no path for it"):
         nf.test(run.path)
     with pytest.raises(nf.InputError, match="fingerprint differs"):
         nf.test(run.path, machines.assign(a=0.0))

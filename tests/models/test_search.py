@@ -94,7 +94,7 @@ def test_refit_all_saves_a_second_model_and_says_which_predicts(train, days):
         assert run.predict(days.tail(20)).mean() < 2
     assert run.predict(days.tail(20), model="all").mean() > 18
     assert "unscored" in run.describe_model("all")
-    with pytest.warns(nf.PredictionNotice, match="1 of 1 rows lie further ahead"):
+    with pytest.warns(nf.PredictionNotice, match="for 1 row: the time lies further ahead"):
         run.predict(days.tail(1).assign(date="2024-10-28"), model="tested")
 
 

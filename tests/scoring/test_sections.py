@@ -116,7 +116,7 @@ def test_an_own_metric_may_fail_on_a_single_group(score, panel):
     def own_auc(actual, predicted):
         if len(set(actual)) < 2:
             raise ValueError("one class")
-        return roc_auc_score(actual, predicted[:, 1])
+        return roc_auc_score(actual, predicted)
 
     own_auc.greater_is_better = True
     proba = as_classes(panel, ["a", "b"])

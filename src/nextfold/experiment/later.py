@@ -1,6 +1,5 @@
 """What is done to a finished run: score its test set, or train it again and compare."""
 
-import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,11 +16,10 @@ from nextfold.experiment.request import Request, make_request
 from nextfold.experiment.steps import carry_out
 from nextfold.runs.folder import updating
 from nextfold.runs.manifest import read_json, read_manifest
+from nextfold.runs.recorded import recorded_table
 from nextfold.runs.reload import ReloadCheck
 from nextfold.runs.run import Run
-from nextfold.settings import Settings
 from nextfold.splits import Plan
-from nextfold.table import fingerprint, load_table
 from nextfold.table.csv import read_written_csv
 
 _TOLERANCE = 1e-6  # other processors round sums differently
@@ -93,26 +91,7 @@ def _opened(run: Run | str | Path) -> Run:
 
 def _recorded_request(run: Run, data: Any, test_data: Any, **changes: Any) -> Request:
     manifest = read_manifest(run.path)
-    recorded = manifest["data"]
-
-    def kept(key: str, option: str) -> Path:
-        path = recorded[key] and Path(os.path.normpath(run.path / recorded[key]))
-        if not (path and path.is_file()):
-            cause = f'"{path}" is not there' if path else "it was given as a frame"
-            raise InputError(f"Cannot find the run's table: {cause}. Give it with {option}.")
-        return path
-
-    data = kept("path", "--data") if data is None else data
-    if test_data is None and recorded["main_rows"] < recorded["rows"]:
-        test_data = kept("test_path", "--test-data")
-    test_path = test_data if isinstance(test_data, str | Path) else None
-    settings = Settings(**manifest["settings"] | {"test_data": test_path} | changes)
-    table = load_table(data, settings, test_data)
-    if fingerprint(table) != recorded["fingerprint"]:
-        raise InputError(
-            f"This is not the table that the run was made from: its fingerprint differs "
-            f"({len(table.frame):,} rows now, {recorded['rows']:,} then). Give it with --data."
-        )
+    settings, table = recorded_table(run.path, manifest, data, test_data, **changes)
     plan = Plan.from_json(read_json(run.path / "splits.json"))
     own = run.unpickle(OWN_CODE) if manifest["own_code"] else {}
     return make_request(table, settings, plan=plan, **own)

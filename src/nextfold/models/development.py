@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 from nextfold.models.rows import Context, Rows, sample
 from nextfold.models.training import Trainer
 from nextfold.scoring import Metric, validation_score
+from nextfold.scoring.calibration import best_threshold
 
 Cut = tuple[np.ndarray, np.ndarray]
 T = TypeVar("T")
@@ -38,14 +39,18 @@ class Caps:
 
 @dataclass(frozen=True)
 class Development:
-    """Everything that the search may read. ``cv`` holds positions among ``rows``."""
+    """Everything that the search may read. ``cv`` holds positions among ``rows``.
+
+    ``threshold_by`` names the metric that will choose the threshold, if one will.
+    """
 
     context: Context
     rows: Rows
     cv: Sequence[Cut]
     metric: Metric
     pool: Executor
-    _trainers: dict[int, Trainer] = field(default_factory=dict)
+    threshold_by: str | None = None
+    _trainers: dict[int, Trainer] = field(default_factory=dict, init=False)
 
     @cached_property
     def validated(self) -> np.ndarray:
@@ -77,7 +82,9 @@ class Development:
         if fold in self._trainers:
             return self._trainers[fold]
         train, validation = self.cv[fold]
-        trainer = Trainer(self.context, self.rows.take(train), self.rows.inputs.take(validation))
+        trainer = Trainer(
+            self.context, self.rows.take(train).trainable(), self.rows.inputs.take(validation)
+        )
         if fold in self.pilots:
             self._trainers[fold] = trainer
         return trainer
@@ -100,12 +107,23 @@ class Development:
         """The leaderboard's score of predictions for ``validated``."""
         actual, weights = self.truth(self.validated)
         return validation_score(
-            self.metric, actual, predicted, weights, self.fold, self.overlapping
+            self.tuned(predicted), actual, predicted, weights, self.fold, self.overlapping
         )
 
     def fold_scores(self, predicted: np.ndarray) -> np.ndarray:
         actual, weights = self.truth(self.validated)
-        return self.metric.within(self.fold, actual, predicted, weights)
+        return self.tuned(predicted).within(self.fold, actual, predicted, weights)
+
+    def tuned(self, predicted: np.ndarray) -> Metric:
+        """The metric at the threshold that these predictions would get as the final model."""
+        if self.threshold_by is None or self.metric.reads != "decisions":
+            return self.metric
+        actual, weights = self.truth(self.validated)
+        weights = np.ones(len(actual)) if weights is None else weights
+        best = best_threshold(
+            self.threshold_by, actual, predicted, weights, self.metric.positive or 0
+        )
+        return replace(self.metric, threshold=best)
 
     def signed(self, score: float) -> float:
         """A score as a loss, for ranking. An undefined one comes last."""

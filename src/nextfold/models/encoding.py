@@ -13,6 +13,7 @@ Style = Literal["native", "ordered", "linear", "smooth", "additive"]
 
 _STATISTICS_ROWS = 5_000
 _MOST_DUMMIES = 100
+_MOST_BENT = 100  # number columns; with more, five bends for each cost too much
 _MOST_NATIVE_LEVELS = 64  # LightGBM sorts the levels at every split, so more go by their means
 _PRIOR_ROWS = 10
 _HARMONICS = {"day": 4, "week": 3, "year": 3}
@@ -126,8 +127,6 @@ def learn_encoder(
     gaps = np.isnan(rows)
     gapped = gaps.any(axis=0) & ~gaps.all(axis=0)
     useful = (varies | gapped) & (kinds != "category") & (kinds != "")
-    if not useful.any() and "category" not in kinds:
-        useful[0] = True  # Learners need a column, even if it only gives them the mean.
     if style in ("native", "ordered"):
         return _learn_trees(style, kinds, rows, useful, gapped, signal)
     dense = _learn_dense(style, kinds, rows, useful, gapped)
@@ -217,7 +216,7 @@ def _learn_dense(
         centres, spreads = _moments(values)
 
     bends = []
-    for i in np.flatnonzero(curved & (style == "additive")):
+    for i in np.flatnonzero(curved & (style == "additive" and len(numbers) <= _MOST_BENT)):
         column = (values[:: len(rows) // _STATISTICS_ROWS + 1, i] - centres[i]) / spreads[i]
         knots = np.unique(np.nanquantile(column, [0.1, 0.3, 0.5, 0.7, 0.9], method="lower"))
         bends += [(i, x) for x in knots if np.fmin.reduce(column) < x < np.fmax.reduce(column)]
@@ -255,4 +254,6 @@ def _learn_dense(
 def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     known = ~np.isnan(values)
     centres, spreads = values.mean(axis=0, where=known), values.std(axis=0, where=known)
-    return centres, np.where(spreads > 0, spreads, 1)
+    # A spread that is only rounding would turn the first other value into a huge one.
+    is_real = spreads > 1e-13 * np.abs(centres)
+    return centres, np.where(is_real, spreads, np.abs(centres) + (centres == 0))

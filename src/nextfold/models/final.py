@@ -14,11 +14,14 @@ from nextfold.models.insight import IMPORTANCE_ROWS
 from nextfold.models.rows import Context, Rows
 from nextfold.models.training import Trainer
 from nextfold.models.trials import Cost, Trial
+from nextfold.splits import Plan
 
 Members = Sequence[tuple[float, Trial]]
 
 _ROWS_FOR_THREADS = 50_000  # below it, one thread a model is quicker than all on each
 _WEAK_GAIN = 0.25  # share of the baseline's loss
+_MOST_AVERAGED = 10
+_MOST_TEST_ROWS = 20_000  # for an average, since every fold model predicts them
 
 
 @dataclass(frozen=True)
@@ -40,16 +43,18 @@ class Finishing:
         return 1.1 * (refits + sum(cost.predict for cost in costs) * predicted / self.jobs)
 
 
-def decide(development: Development, *, forward: bool, gain: float) -> tuple[str, str]:
-    """ "refit" or "average", with the reason. ``gain`` is a share of the baseline's loss."""
-    if forward:
+def decide(development: Development, plan: Plan, predicted: np.ndarray) -> tuple[str, str]:
+    """Whether to refit or to average, and why. ``predicted`` is the blend on validation rows."""
+    if plan.forward:
         return "refit", "Only a refitted model has seen the latest rows."
-    if len(development.cv) > len(development.pilots) or len(development.cv) == 1:
-        return "refit", "One model on all development rows replaces the fold models."
     trained = np.zeros(len(development.rows), bool)
     for train, _ in development.cv:
         trained[train] = True
-    if gain < _WEAK_GAIN and trained.all():
+    if len(plan.folds) > _MOST_AVERAGED or len(plan.test) > _MOST_TEST_ROWS or not trained.all():
+        return "refit", "One model on all development rows replaces the fold models."
+    loss_of = development.loss(development.validated)
+    floor = loss_of(np.full(predicted.shape, development.rows.baseline(development.context.target)))
+    if floor - _WEAK_GAIN * abs(floor) < loss_of(predicted) and floor > 0:
         return "average", "The signal is weak, so the steadier mean of the fold models is kept."
     return "refit", "The signal is strong enough for all development rows to help."
 
@@ -75,7 +80,7 @@ def refit(
 ) -> tuple[FinalModel, list[int]]:
     """Train each member on ``rows``. Also gives the stages done, fewer only if time ran out."""
     together = len(rows) >= _ROWS_FOR_THREADS
-    trainer = Trainer(context, rows, threads=jobs if together else 1)
+    trainer = Trainer(context, rows.trainable(), threads=jobs if together else 1)
 
     def train(i: int) -> tuple[Model, int]:
         # Members that train in turn each leave the later ones their share of the time.

@@ -22,6 +22,7 @@ from nextfold.models.inputs import Reader
 from nextfold.models.rows import Context, Loss, Rows, sample
 from nextfold.models.search import Search
 from nextfold.scoring import Problem, Validation, score_distribution
+from nextfold.scoring.metrics import parse_threshold
 from nextfold.splits.durations import show_moment
 from nextfold.table import Schema
 
@@ -75,7 +76,9 @@ def fit(
         pool = ThreadPoolExecutor(jobs, initializer=lambda: libraries.limit(limits=1))
         try:
             cv = capped(plan.cv(), caps, settings.seed)
-            development = Development(context, rows, cv, problem.metric, pool)
+            threshold = parse_threshold(settings.threshold, problem.target)
+            threshold_by = threshold if isinstance(threshold, str) else None
+            development = Development(context, rows, cv, problem.metric, pool, threshold_by)
             search = Search(development, settings, own, clock, finishing, progress)
             search.replay = replay and {each["name"]: each for each in replay["candidates"]}
             return _Fitting(problem, reader, search, caps, jobs, replay).run(folder)
@@ -123,7 +126,7 @@ class _Fitting:
         members = [(weight, trials[name]) for name, weight in weights.items()]
         predicted = mix(weights, search.trials)
         importance = insight.importance(members, development)
-        kind, reason = replay["final_model"] if replay else self._kind(predicted)
+        kind, reason = replay["final_model"] if replay else self._kind(members, predicted)
         search.progress(f"Final model: {kind} of {', '.join(weights)}")
         model, seen = final.average(members), [fold.train for fold in plan.folds]
         if kind == "refit":
@@ -156,18 +159,13 @@ class _Fitting:
         )
         return Fit(model, of_all_rows, validation, facts, record)
 
-    def _kind(self, predicted: np.ndarray) -> tuple[str, str]:
-        development, asked = self.search.development, self.search.settings.final_model
+    def _kind(self, members: final.Members, predicted: np.ndarray) -> tuple[str, str]:
+        asked = self.search.settings.final_model
+        if [trial.candidate.algorithm for _, trial in members] == ["Baseline"]:
+            return "refit", "No candidate clearly beat the baseline, so it is the model."
         if asked != "auto":
             return asked, "As the final_model option asked."
-        loss_of = development.loss(development.validated)
-        constant = np.full(predicted.shape, development.rows.baseline(self.problem.target))
-        floor = loss_of(constant)
-        gain = (floor - loss_of(predicted)) / abs(floor) if 0 < abs(floor) < np.inf else 1.0
-        many_test_rows = len(self.problem.plan.test) > 20_000  # each fold model would predict them
-        return final.decide(
-            development, forward=self.problem.plan.forward, gain=gain + many_test_rows
-        )
+        return final.decide(self.search.development, self.problem.plan, predicted)
 
     def _refit(
         self, which: str, members: final.Members, rows: Rows, context: Context

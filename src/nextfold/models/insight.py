@@ -31,11 +31,11 @@ def random_split_claim(development: Development, most_rows: int) -> dict[str, fl
 
     def score(cv: list[Cut]) -> float:
         context = replace(development.context, ahead=None)
-        cuts = Development(context, development.rows, cv, development.metric, development.pool)
+        cuts = replace(development, context=context, cv=cv)
         quick = Candidate("quick", "nextfold", "LightGBM", _QUICK, stages=2)
         predicted = validate(quick, cuts, Allowance()).predicted
         actual, weights = cuts.truth(cuts.validated)
-        return development.metric(actual, predicted, weights)
+        return cuts.tuned(predicted)(actual, predicted, weights)
 
     return {"random": score(random), "planned": score(planned)}
 

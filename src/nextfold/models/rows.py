@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from nextfold.errors import InputError
 from nextfold.scoring import baseline_prediction
 from nextfold.table import Column, Target
 
@@ -40,6 +41,17 @@ class Rows:
     def take(self, rows: np.ndarray) -> "Rows":
         weights = None if self.weights is None else self.weights[rows]
         return Rows(self.inputs.take(rows), self.actual[rows], weights)
+
+    def trainable(self) -> "Rows":
+        """Without the rows of weight 0, which must not reach encodings and histories either."""
+        if self.weights is None or self.weights.all():
+            return self
+        if not self.weights.any():
+            raise InputError(
+                "Every training row of a fold has weight 0. "
+                "Remove the rows of weight 0 from the table, or choose another --weight."
+            )
+        return self.take(np.flatnonzero(self.weights))
 
     def baseline(self, target: Target) -> np.ndarray:
         return baseline_prediction(self.actual, self.weights, target)

@@ -80,6 +80,8 @@ class Search:
         if not self.settings.blend:
             return self.weights
         contenders = self._contenders()
+        # A constant puts no rows in order, so under such a metric it is nothing to fall back on.
+        baseline = None if development.metric.judges_order else baseline
         if baseline and not beats_baseline(self.weights, contenders, baseline, development):
             return {baseline.candidate.name: 1.0}
         best = self._ranked(contenders)[0]

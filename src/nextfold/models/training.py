@@ -1,6 +1,7 @@
 """Train one candidate on one set of rows, stage by stage."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -13,7 +14,7 @@ from nextfold.models import fitted
 from nextfold.models.candidates import Candidate, Transform, weight_keyword
 from nextfold.models.encoding import TreeEncoder, learn_encoder, most_dense_columns
 from nextfold.models.features import Features, learn_features
-from nextfold.models.learners import LEARNERS, Job
+from nextfold.models.learners import LEARNERS, Job, NothingToLearn
 from nextfold.models.predictors import Estimator, Predictor, in_blocks
 from nextfold.models.rows import Context, Inputs, Rows, sample
 
@@ -51,13 +52,13 @@ class Trainer:
 
     def stages(self, candidate: Candidate) -> Iterator[Trained]:
         """The model after each stage. Most learners go on for as long as they are asked."""
-        rows = self.rows
-        if candidate.algorithm == "Baseline" or (rows.actual == rows.actual[0]).all():
-            yield self._watching(fitted.Constant(rows.baseline(self.context.target)))
-        elif candidate.estimator is not None:
-            yield self._own(candidate)
-        else:
-            yield from self._learned(candidate)
+        if candidate.algorithm != "Baseline" and np.ptp(self.rows.actual):
+            with suppress(NothingToLearn):
+                yield from (
+                    self._learned(candidate) if candidate.algorithm else [self._own(candidate)]
+                )
+                return
+        yield self._watching(fitted.Constant(self.rows.baseline(self.context.target)))
 
     def _watching(self, model: fitted.Model) -> Trained:
         return Trained(model, None if self.watched is None else model(self.watched))
@@ -128,6 +129,8 @@ class Trainer:
             output = fitted.Numbers(float(np.median(actual)), _spread(actual))
             actual = signal = (actual - output.centre) / output.spread
         encoder, rows = learn_encoder(learner.style, data.features, rows, signal, candidate.ignore)
+        if len(seen) == 1 or np.array_equal(rows[1:], rows[:-1], equal_nan=True):
+            raise NothingToLearn
 
         weights = self._weights(candidate)
         watched = None if watch is None else encoder(watch)

@@ -15,7 +15,7 @@ from nextfold.report import summary_html, summary_text
 from nextfold.runs.manifest import checksum, read_json, read_manifest
 from nextfold.scoring import Calibration, prediction_frame
 from nextfold.table import Schema, Target, read_new_rows
-from nextfold.table.names import quoted
+from nextfold.table.names import counted, quoted
 
 Which = Literal["tested", "all"]
 MODEL_FILES = {"tested": "model/tested.pkl", "all": "model/all.pkl"}
@@ -141,8 +141,8 @@ class Run:
                 _notify(f'"{name}" has values that training did not have: {quoted(labels)}.')
         if late := self._too_far_ahead(frame, inputs.matrix, reader.schema, model or "tested"):
             _notify(
-                f"{late:,} of {len(frame):,} rows lie further ahead of the training data than any "
-                "row that was tested, so the score may not hold for them."
+                f"The score may not hold for {counted(late, 'row')}: the time lies further ahead "
+                "of the training data than any that was tested."
             )
         if not len(frame):
             classes = len(self.target.classes)

@@ -92,6 +92,11 @@ class Metric:
         return (-np.inf, np.inf) if self.function else DEFINITIONS[self.name].bounds
 
     @property
+    def judges_order(self) -> bool:
+        """Whether all constant predictions score the same."""
+        return self.reads == "ranks" or (self.name == "pearson" and not self.function)
+
+    @property
     def is_summed(self) -> bool:
         """Whether any number of subsets can be scored in one pass."""
         return self.reads in ("values", "decisions")
@@ -104,6 +109,8 @@ class Metric:
         if self.function:
             weighted = weights is not None and self.function_takes_weights
             extra = {"sample_weight": weights} if weighted else {}
+            if predicted.shape[1:] == (2,):  # as scikit-learn's binary metrics take them
+                actual, predicted = (actual == self.positive) * 1, predicted[:, self.positive or 0]
             score = float(self.function(actual.copy(), predicted.copy(), **extra))
             return score if np.isfinite(score) else np.nan
         weights = _or_ones(weights, len(actual))

@@ -28,13 +28,36 @@ class Problem:
 
     def __post_init__(self) -> None:
         parse_threshold(self.settings.threshold, self.target)
-        if self.metric.name == "mape" and not self.metric.function:
+        if self.metric.function:
+            self._try_own_metric()
+        elif self.metric.name == "mape":
             zeros = np.count_nonzero(self.actual(self.plan.development) == 0)
             if zeros:
                 raise InputError(
                     f'Cannot use mape: "{self.target.name}" is 0 in {zeros:,} development rows, '
                     "and mape divides by it. Use --metric mae."
                 )
+
+    def _try_own_metric(self) -> None:
+        """A function must work, and must not prefer wrong predictions to right ones."""
+        rows, name = self.plan.development[:100_000], self.metric.name
+        actual, classes = self.actual(rows), len(self.target.classes)
+        right = 0.9 * np.eye(classes)[actual] + 0.1 / classes if classes else actual
+        wrong = np.random.default_rng(0).permutation(right)
+        try:
+            losses = [self.metric.loss(actual, each, self.weights(rows)) for each in (right, wrong)]
+        except Exception as error:
+            raise InputError(
+                f'The metric "{name}" failed: {type(error).__name__}: {error}\nIt is called as '
+                "f(actual, predicted), with probabilities for classes. Change it, or name a "
+                'built-in metric, as in metric="accuracy".'
+            ) from error
+        if losses[0] > losses[1]:
+            raise InputError(
+                f'The metric "{name}" would prefer shuffled predictions to perfect ones. Set '
+                f"{name}.greater_is_better = {not self.metric.greater_is_better}, or name a "
+                'built-in metric, as in metric="r2".'
+            )
 
     def actual(self, rows: np.ndarray) -> np.ndarray:
         return self.target.encode(self.table.target.iloc[rows])
@@ -85,6 +108,8 @@ class Scored:
         """The headline baseline's predictions, in the form that ``metric`` should judge."""
         if metric.reads == "decisions":
             return np.eye(self.baseline.shape[1])[self.guess]
+        if metric.judges_order:  # Each fold's own constant would put the folds in an order.
+            return np.broadcast_to(self.baseline[0], self.baseline.shape)
         return self.baseline
 
     def take(self, rows: np.ndarray) -> Scored:

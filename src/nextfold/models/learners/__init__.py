@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from nextfold.models.encoding import Style
 from nextfold.models.learners import boosting, linear, others
-from nextfold.models.learners.job import Job, Stage
+from nextfold.models.learners.job import Job, NothingToLearn, Stage
 
 
 @dataclass(frozen=True)
@@ -43,4 +43,4 @@ LEARNERS = {
     "CatBoost": Learner(boosting.catboost, "ordered", 3, 20, 2, most_rows=200_000),
 }
 
-__all__ = ["LEARNERS", "Job", "Learner", "Stage"]
+__all__ = ["LEARNERS", "Job", "Learner", "NothingToLearn", "Stage"]

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from nextfold.models import predictors
-from nextfold.models.learners.job import Job, Stage
+from nextfold.models.learners.job import Job, NothingToLearn, Stage
 
 ROUNDS = {"LightGBM": 20, "Xgboost": 20, "CatBoost": 100}  # in one stage
 
@@ -33,6 +33,7 @@ def lightgbm(job: Job) -> Generator[Stage, None, None]:
         "num_threads": job.threads,
         "force_col_wise": True,
         "deterministic": True,
+        "feature_pre_filter": False,
         "histogram_pool_size": 64,
         "min_data_per_group": min(50, max(2, len(job.rows) // 100)),
     }
@@ -43,6 +44,8 @@ def lightgbm(job: Job) -> Generator[Stage, None, None]:
     data = lgb.Dataset(
         job.rows, job.actual, weight=job.weights, categorical_feature=codes, params=params
     )
+    if not any(data.construct().feature_num_bin(i) > 1 for i in range(width)):
+        raise NothingToLearn
     booster = lgb.Booster(params, data)
     if job.watched is not None:
         watched = data.create_valid(job.watched, np.zeros(len(job.watched)), params=params)

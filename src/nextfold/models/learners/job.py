@@ -9,6 +9,10 @@ from nextfold import engine
 from nextfold.models.predictors import Predictor
 
 
+class NothingToLearn(Exception):
+    """These rows vary too little to train on. The baseline takes the model's place."""
+
+
 @dataclass(frozen=True)
 class Job:
     """``actual`` is a standardised number or, with ``classes``, a code below that count.

@@ -20,6 +20,8 @@ def engine_linear(job: Job) -> Generator[Stage, None, None]:
     model = job.unfitted()
     if job.classes:
         model.set_params(n_jobs=None)
+    else:  # Near copies of an input would get huge slopes, which cancel only until one has a gap.
+        model.set_params(tol=1e-3)
     model.fit(job.rows, job.actual, sample_weight=job.weights)
     yield Stage(_layers(model, bool(job.classes)), estimator=model)
 
@@ -44,8 +46,13 @@ def _ridge(rows: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> Callabl
     centres, centre = weights @ rows / weights.sum(), np.average(actual, weights=weights)
     scaled = rows - centres
     scaled *= np.sqrt(weights)[:, None]
-    variances, axes = np.linalg.eigh(scaled.T @ scaled)
-    along = axes.T @ (scaled.T @ ((actual - centre) * np.sqrt(weights)))
+    offsets = (actual - centre) * np.sqrt(weights)
+    if scaled.shape[1] <= len(scaled):
+        variances, axes = np.linalg.eigh(scaled.T @ scaled)
+        along = axes.T @ (scaled.T @ offsets)
+    else:  # With more columns than rows, the same solution comes cheaper by rows.
+        variances, by_rows = np.linalg.eigh(scaled @ scaled.T)
+        axes, along = scaled.T @ by_rows, by_rows.T @ offsets
 
     def fit(penalty: float) -> Layers:
         slopes = axes @ (along / (np.maximum(variances, 0) + penalty))
