@@ -9,6 +9,7 @@ import tempfile
 import time
 import warnings
 from contextlib import redirect_stdout
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -76,13 +77,14 @@ def predicting(algorithm):
     plan = nf.plan(data, target=task.target, group=task.group)
     inputs = list(data.columns.drop([task.target, task.group]))
     automl = plain_fit(data, plan, inputs, [algorithm])
-    run = our_run(data, plan, [algorithm])
-    for rows, repeats in ((1, 100), (100_000, 3)):
-        new = data[inputs].sample(rows, replace=True, random_state=0, ignore_index=True)
-        run.predict(new)
-        automl.predict(new)
-        times = (seconds(lambda m=model, x=new: m.predict(x), repeats) for model in (automl, run))
-        show(f"Warm `predict`, {algorithm}, {rows:,} row{'s' * (rows > 1)}", *times)
+    for kind in ("refit", "average"):  # the engine always averages its five fold models
+        run = our_run(data, plan, [algorithm], final_model=kind)
+        for rows, repeats in ((1, 50), (100_000, 3)):
+            new = data[inputs].sample(rows, replace=True, random_state=0, ignore_index=True)
+            run.predict(new.head(1))
+            automl.predict(new.head(1))
+            times = (seconds(partial(model.predict, new), repeats) for model in (automl, run))
+            show(f"Warm `predict`, {algorithm}, {kind}, {rows:,} row{'s' * (rows > 1)}", *times)
 
 
 warnings.simplefilter("ignore")

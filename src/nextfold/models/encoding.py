@@ -13,7 +13,7 @@ Style = Literal["native", "ordered", "linear", "smooth", "additive"]
 
 _STATISTICS_ROWS = 5_000
 _MOST_DUMMIES = 100
-_MOST_BENT = 100  # number columns; with more, five bends for each cost too much
+_MOST_DENSE_NUMBERS = 120
 _MOST_NATIVE_LEVELS = 64  # LightGBM sorts the levels at every split, so more go by their means
 _PRIOR_ROWS = 10
 _HARMONICS = {"day": 4, "week": 3, "year": 3}
@@ -112,7 +112,9 @@ def most_dense_columns(features: Features, rows: np.ndarray) -> int:
     """About how wide a dense encoding of ``rows`` is."""
     is_category = np.array(features.kinds) == "category"
     levels = np.nan_to_num(np.fmax.reduce(rows[:, is_category])) + 1
-    return int(3 * (~is_category).sum() + levels.clip(max=_MOST_DUMMIES).sum())
+    return int(
+        3 * min((~is_category).sum(), _MOST_DENSE_NUMBERS) + levels.clip(max=_MOST_DUMMIES).sum()
+    )
 
 
 def learn_encoder(
@@ -129,6 +131,10 @@ def learn_encoder(
     useful = (varies | gapped) & (kinds != "category") & (kinds != "")
     if style in ("native", "ordered"):
         return _learn_trees(style, kinds, rows, useful, gapped, signal)
+    numbers = np.flatnonzero(useful & (kinds == "number"))
+    if len(numbers) > _MOST_DENSE_NUMBERS:
+        useful[numbers] = False
+        useful[numbers[most_related(rows[:, numbers], signal, _MOST_DENSE_NUMBERS)]] = True
     dense = _learn_dense(style, kinds, rows, useful, gapped)
     return dense, dense(rows)
 
@@ -180,6 +186,24 @@ def _held_out_means(
     return means
 
 
+def most_related(rows: np.ndarray, signal: np.ndarray, count: int) -> np.ndarray:
+    """The ``count`` columns that correlate most with ``signal``, by value or by size, in order."""
+    step = len(rows) // _STATISTICS_ROWS + 1
+    rows, signal = rows[::step], signal[::step] - signal[::step].mean()
+    values = np.nan_to_num(rows - _medians(rows))
+    strengths = np.zeros(rows.shape[1])
+    # Sizes also find a bend, or a part in an interaction.
+    for columns, aim in (
+        (values, signal),
+        (np.abs(values), signal),
+        (np.abs(values), np.abs(signal)),
+    ):
+        spreads = columns.std(axis=0) * aim.std()
+        products = np.abs((aim - aim.mean()) @ columns)
+        strengths = np.maximum(strengths, products / np.where(spreads > 0, spreads, np.inf))
+    return np.sort(np.argsort(-strengths, kind="stable")[:count])
+
+
 def _medians(values: np.ndarray) -> np.ndarray:
     ordered = np.sort(values[:: len(values) // _STATISTICS_ROWS + 1], axis=0)
     middle = ordered[(~np.isnan(ordered)).sum(axis=0) // 2, np.arange(values.shape[1])]
@@ -216,7 +240,7 @@ def _learn_dense(
         centres, spreads = _moments(values)
 
     bends = []
-    for i in np.flatnonzero(curved & (style == "additive" and len(numbers) <= _MOST_BENT)):
+    for i in np.flatnonzero(curved & (style == "additive")):
         column = (values[:: len(rows) // _STATISTICS_ROWS + 1, i] - centres[i]) / spreads[i]
         knots = np.unique(np.nanquantile(column, [0.1, 0.3, 0.5, 0.7, 0.9], method="lower"))
         bends += [(i, x) for x in knots if np.fmin.reduce(column) < x < np.fmax.reduce(column)]

@@ -7,12 +7,14 @@ import numpy as np
 
 from nextfold.models.candidates import Candidate
 from nextfold.models.development import Cut, Development
+from nextfold.models.encoding import most_related
 from nextfold.models.fitted import FinalModel
 from nextfold.models.rows import Inputs, sample
 from nextfold.models.trials import Allowance, Trial, validate
 
 IMPORTANCE_ROWS = 12_000  # predicted, over all inputs
 
+_MOST_SHUFFLED = 60
 _QUICK = {"learning_rate": 0.2, "num_leaves": 31, "min_data_in_leaf": 5, "max_bin": 127}
 
 
@@ -45,8 +47,11 @@ def importance(
 ) -> list[dict[str, str | float]]:
     """How much the validation loss rises when one input is shuffled, largest first."""
     columns, seed = development.context.columns, development.context.seed
-    folds = development.pilots
-    each = max(IMPORTANCE_ROWS // (len(columns) + 1) // len(folds), 20)
+    folds, shuffled = development.pilots, np.arange(len(columns))
+    if len(columns) > _MOST_SHUFFLED:
+        some = development.rows.take(sample(np.arange(len(development.rows)), 2_000, seed))
+        shuffled = most_related(some.inputs.matrix, some.actual, _MOST_SHUFFLED)
+    each = max(IMPORTANCE_ROWS // (len(shuffled) + 1) // len(folds), 20)
     rows = [sample(development.cv[k][1], each, seed) for k in folds]
     joined = np.concatenate(rows)
     donors = np.random.default_rng(seed).permutation(joined)
@@ -54,28 +59,30 @@ def importance(
 
     def predict(i: int) -> np.ndarray:
         model = FinalModel(tuple((w, trial.models[folds[i]].model) for w, trial in members))
-        copies = _shuffled_copies(development, rows[i], donors_by_fold[i])
+        copies = _shuffled_copies(development, rows[i], donors_by_fold[i], shuffled)
         predicted = model(copies, threads=1)
-        return predicted.reshape(len(columns) + 1, len(rows[i]), *predicted.shape[1:])
+        return predicted.reshape(len(shuffled) + 1, len(rows[i]), *predicted.shape[1:])
 
     actual, weights = development.truth(joined)
     copies: np.ndarray = np.concatenate(development.each(predict, range(len(folds))), axis=1)
     intact, *losses = (development.metric.loss(actual, copy, weights) for copy in copies)
-    rises = [(loss - intact, column.name) for loss, column in zip(losses, columns, strict=True)]
+    rises = [(loss - intact, columns[i].name) for loss, i in zip(losses, shuffled, strict=True)]
     ranked = sorted((rise for rise in rises if np.isfinite(rise[0])), reverse=True)
     return [{"input": name, "increase": increase} for increase, name in ranked]
 
 
-def _shuffled_copies(development: Development, rows: np.ndarray, donors: np.ndarray) -> Inputs:
-    """``rows`` as they are, then once for each column with that column from ``donors``."""
+def _shuffled_copies(
+    development: Development, rows: np.ndarray, donors: np.ndarray, shuffled: np.ndarray
+) -> Inputs:
+    """``rows`` as they are, then once for each ``shuffled`` column with it from ``donors``."""
     inputs, columns = development.rows.inputs, development.context.columns
-    copies = inputs.take(np.tile(rows, len(columns) + 1))
+    copies = inputs.take(np.tile(rows, len(shuffled) + 1))
     frame = None if copies.frame is None else copies.frame.reset_index(drop=True)
-    for i, column in enumerate(columns):
-        copy = slice((i + 1) * len(rows), (i + 2) * len(rows))
+    for number, i in enumerate(shuffled, start=1):
+        column, copy = columns[i], slice(number * len(rows), (number + 1) * len(rows))
         copies.matrix[copy, i] = inputs.matrix[donors, i]
         if frame is not None and inputs.frame is not None and column.name in frame:
-            sources = np.tile(rows, len(columns) + 1)
+            sources = np.tile(rows, len(shuffled) + 1)
             sources[copy] = donors
             frame[column.name] = inputs.frame[column.name].array.take(sources)
     return Inputs(copies.matrix, frame)

@@ -157,28 +157,41 @@ class Search:
         def spare(cost: Cost) -> float:
             return clock.left() - self.finishing([*kept, cost])
 
-        free = spare(Cost(0, 0))
-        if not required and free <= 0:
+        free = spare(Cost())
+        # A stage cannot be interrupted, and one stage alone is rarely worth having.
+        alike = [t for t in self.trials if t.candidate.algorithm == candidate.algorithm]
+        least = 2 * max((t.cost.first_stage for t in alike), default=0)
+        if not required and free <= least:
             return None
         # A candidate stops growing at half of the free time, so that others get a turn.
         allowance = Allowance(spare, free / 2, clock.grace if required else 0)
-        first, *others = self._transforms_for(candidate)
         try:
-            trial = self._validate(replace(candidate, transform=first), allowance)
+            trial = self._on_best_scale(candidate, allowance)
         except OutOfTime as stop:
             if required:
                 raise clock.too_small(stop.needed) from None
             return None
         if required and allowance.exceeded(trial.cost):
             raise clock.too_small(self.finishing([trial.cost]))
-        for transform in others:
-            if spare(trial.cost) > 2 * trial.seconds:
-                with suppress(OutOfTime):
-                    allowance = Allowance(spare, 1.5 * trial.seconds + free / 10)
-                    other = self._validate(replace(candidate, transform=transform), allowance)
-                    trial = self._ranked([trial, other])[0]
-            self._transforms[_family(candidate)] = trial.candidate.transform
         return trial
+
+    def _on_best_scale(self, candidate: Candidate, allowance: Allowance) -> Trial:
+        first, *others = (replace(candidate, transform=x) for x in self._transforms_for(candidate))
+        if not others:
+            return self._validate(first, allowance)
+        development = self.development
+        pilots = development
+        if len(development.pilots) < len(development.cv):  # The others need not run twice.
+            pilots = replace(development, cv=[development.cv[k] for k in development.pilots])
+        trial = validate(first, pilots, allowance)
+        if allowance.spare(trial.cost) > 2 * trial.seconds:
+            with suppress(OutOfTime):
+                second = Allowance(allowance.spare, 1.5 * trial.seconds + allowance.turn / 5)
+                trial = self._ranked([trial, validate(others[0], pilots, second)])[0]
+        self._transforms[_family(candidate)] = trial.candidate.transform
+        if pilots is development:
+            return trial
+        return self._validate(replace(candidate, transform=trial.candidate.transform), allowance)
 
     def _transforms_for(self, candidate: Candidate) -> list[Transform]:
         """The first candidate of each family lets the folds choose for the rest."""

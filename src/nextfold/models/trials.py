@@ -23,10 +23,12 @@ _WORTH_A_STAGE = 5e-4  # share of the loss
 
 @dataclass(frozen=True)
 class Cost:
-    """Seconds on one thread, to train on a row and to predict one."""
+    """Seconds on one thread to train on a row and to predict one, and wall seconds for the first
+    stage of all folds."""
 
-    train: float
-    predict: float
+    train: float = 0.0
+    predict: float = 0.0
+    first_stage: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -104,19 +106,20 @@ def _grow_pilots(
 
     def advance(fold: int) -> None:
         start = time.monotonic()
-        if fold not in now and allowance.exceeded(Cost(0, 0)):
+        if fold not in now and allowance.exceeded(Cost()):
             raise OutOfTime((start - began) * len(development.cv) / max(len(now), 1))
         # A learner with no more stages stays as it is.
         now[fold] = next(runs[fold], None) or now[fold]
         work.append(time.monotonic() - start)
 
-    best_loss, best, per_stage = np.inf, None, 0.0
+    best_loss, best, per_stage, first_stage = np.inf, None, 0.0, 0.0
     for stage in range(1, (fixed or most) + 1):
         development.each(advance, folds)
         seconds = time.monotonic() - began
         if stage & (stage - 1) == 0:  # timing is not free, so only at powers of two
             per_stage = _predict_seconds(now[folds[-1]], development, folds[-1]) / stage
-        cost = Cost(sum(work) / trained_rows, per_stage * stage)
+        first_stage = first_stage or seconds * len(development.cv) / len(folds)
+        cost = Cost(sum(work) / trained_rows, per_stage * stage, first_stage)
         loss = 0.0 if fixed else loss_of(np.concatenate([now[k].predicted for k in folds]))
         if best is None or fixed or loss + _WORTH_A_STAGE * abs(loss) < best_loss:
             best_loss, best = loss, (stage, dict(now), cost, seconds)
