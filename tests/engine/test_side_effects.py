@@ -34,7 +34,7 @@ pd.testing.assert_frame_equal(data, before)
 def test_the_caller_is_left_alone(machines, tmp_path):
     machines.rename(columns={"a": "<script>$x$"}).to_parquet(tmp_path / "data.parquet")
     command = [sys.executable, "-c", CALLER, tmp_path / "data.parquet", tmp_path / "run"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert "1_Linear mae" in (tmp_path / "run/engine.log").read_text()
     assert (tmp_path / "run/automl/1_Linear/shap_importance.png").exists()
@@ -44,7 +44,7 @@ def test_the_caller_is_left_alone(machines, tmp_path):
     for path in (tmp_path / "run/automl").rglob("*.*"):
         assert b"<script>$" not in path.read_bytes()
     for path in (tmp_path / "run").rglob("*.*"):
-        assert f'"{tmp_path}'.encode() not in path.read_bytes()
+        assert bytes(tmp_path) not in path.read_bytes()
 
 
 def test_linear_is_kept_on_many_rows(train):

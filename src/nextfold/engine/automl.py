@@ -110,6 +110,9 @@ class _Engine(AutoML):
         board["metric_value"] = [model.score for model in self._models]
         return board
 
+    def verbose_print(self, msg: str) -> None:
+        print(msg.replace(self._results_path, "automl"))  # The log travels with the run.
+
     def _update_errors_report(self, model_name: str, error_msg: str) -> None:
         raise  # The engine would write errors.md and go on without the model.
 

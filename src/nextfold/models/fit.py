@@ -238,4 +238,9 @@ class _Fitting:
         asked_for = ("user", "engine") if search.settings.algorithms else ("user",)
         if skipped := [each.name for each in search.skipped if each.source in asked_for]:
             notes.append(f"No time was left for {', '.join(skipped)}. Raise the budget.")
+        if search.passed_over:
+            notes.append(
+                f"{search.passed_over} scored best, but there was no time to make it the final "
+                "model. Raise the budget."
+            )
         return notes

@@ -1,23 +1,21 @@
 """The search: which candidate is next, whether it fits the budget, and when to stop."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from nextfold import engine
 from nextfold.errors import InputError
-from nextfold.models import fitted
+from nextfold.models import for_engine
 from nextfold.models.blend import Weights, beats_baseline, greedy_blend, mix
 from nextfold.models.candidates import Candidate, Transform, additions
 from nextfold.models.clock import Clock, OutOfTime
 from nextfold.models.development import Development
 from nextfold.models.learners import LEARNERS
-from nextfold.models.rows import Inputs, sample
 from nextfold.models.trials import Allowance, Cost, Trial, validate
 from nextfold.settings import Settings
 
@@ -44,6 +42,7 @@ class Search:
     trials: list[Trial] = field(default_factory=list)
     skipped: list[Candidate] = field(default_factory=list)
     weights: Weights = field(default_factory=dict)
+    passed_over: str | None = None  # a winner that there was no time to finish
     _transforms: dict[str, Transform] = field(default_factory=dict)
     _waiting: list[Candidate] = field(default_factory=list)
     _best_loss: float = np.inf
@@ -54,11 +53,14 @@ class Search:
         development, settings = self.development, self.settings
         context = development.context
         self._waiting = list(self.own)
-        if not settings.algorithms:
+        if self.replay is not None:  # As recorded, whatever this release would add.
+            ours = (each for each in self.replay.values() if each["source"] == "nextfold")
+            self._waiting += [Candidate(**each) for each in ours]
+        elif not settings.algorithms:
             self._waiting += additions(context, len(development.cv[-1][0]))
         algorithms = settings.algorithms or _DEFAULT_ALGORITHMS
         engine.search(
-            self._examples(),
+            for_engine.examples(development),
             algorithms,
             self._judge,
             tune=not set(algorithms) <= {"Baseline", "Linear", "Decision Tree"},
@@ -77,35 +79,22 @@ class Search:
         """The members of the final model."""
         development = self.development
         baseline = next((t for t in self.trials if t.candidate.algorithm == "Baseline"), None)
-        if not self.settings.blend:
-            return self.weights
         contenders = self._contenders()
+        best = self._ranked(contenders)[0]
+        blend_loss = development.signed(development.score(mix(self.weights, contenders)))
+        weights = self.weights
+        if development.signed(best.score) < blend_loss:
+            if self._affordable([best]):
+                weights = {best.candidate.name: 1.0}
+            else:
+                self.passed_over = best.candidate.name
+        if not self.settings.blend:
+            return weights
         # A constant puts no rows in order, so under such a metric it is nothing to fall back on.
         baseline = None if development.metric.judges_order else baseline
         if baseline and not beats_baseline(self.weights, contenders, baseline, development):
             return {baseline.candidate.name: 1.0}
-        best = self._ranked(contenders)[0]
-        blend_loss = development.signed(development.score(mix(self.weights, contenders)))
-        if development.signed(best.score) < blend_loss and self._affordable([best]):
-            return {best.candidate.name: 1.0}
-        return self.weights
-
-    def _examples(self) -> engine.Examples:
-        development = self.development
-        context, rows, cv = development.context, development.rows, list(development.cv)
-        if len(rows) > 200_000:  # The engine scans its table, so it gets only the rows in use.
-            in_use = np.zeros(len(rows), bool)
-            for side in (side for cut in cv for side in cut):
-                in_use[side] = True
-            position = in_use.cumsum() - 1
-            rows, cv = (
-                rows.take(np.flatnonzero(in_use)),
-                [(position[a], position[b]) for a, b in cv],
-            )
-        names = [column.name for column in context.columns]
-        inputs = pd.DataFrame(rows.inputs.matrix, columns=names, copy=False)
-        task, classes = context.target.task, len(context.target.classes)
-        return engine.Examples(inputs, rows.actual, cv, task, classes, development.metric.name)
+        return weights
 
     def _judge(self, proposal: engine.Proposal) -> engine.Outcome | None:
         if proposal.step != "simple" and self.trials:
@@ -116,11 +105,7 @@ class Search:
             self._idle = 0
         candidate = Candidate(proposal.name, "engine", proposal.algorithm, proposal.params)
         trial = self._consider(candidate, asked=proposal.step != "tuning")
-        if trial is None:
-            return None
-        loss = self.development.signed(trial.score)
-        folds = self.development.fold_scores(trial.predicted).tolist()
-        return engine.Outcome(trial.score, loss, folds, trial.seconds, self._explained(trial))
+        return for_engine.outcome(trial, self.development) if trial else None
 
     def _try_waiting(self) -> None:
         while self._waiting:
@@ -236,25 +221,6 @@ class Search:
             needed = trial.candidate.name in self.weights or trial is self.trials[-1]
             if not needed and trial.candidate.algorithm != "Baseline":
                 trial.models.clear()
-
-    def _explained(self, trial: Trial) -> Iterator[engine.FoldModel]:
-        development = self.development
-        names = [column.name for column in development.context.columns]
-        for fold in development.pilots[-5:]:
-            model, estimator = trial.models[fold].model, trial.models[fold].estimator
-            rows = development.rows.take(sample(development.cv[fold][1], 500, fold))
-            encoded = pd.DataFrame()
-            if isinstance(model, fitted.Pipeline):
-                encoder = model.learned.encoder
-                values = encoder(model.features(rows.inputs.matrix))
-                encoded = pd.DataFrame(values, columns=encoder.names(model.features))
-            yield engine.FoldModel(
-                lambda matrix, model=model: model(Inputs(matrix)),  # type: ignore[misc]
-                pd.DataFrame(rows.inputs.matrix, columns=names),
-                rows.actual,
-                estimator,
-                encoded,
-            )
 
 
 def _family(candidate: Candidate) -> str:
