@@ -1,6 +1,10 @@
-"""Trained learners, reduced to what predicting needs. Each maps encoded rows to its outputs."""
+"""Trained learners, reduced to what predicting needs. Each maps encoded rows to its outputs.
 
-from collections.abc import Callable
+They are saved as plain arrays or in a booster's own model format, because a pickle of a
+scikit-learn object does not survive an upgrade.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,14 +74,62 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Trees:
-    """The mean of scikit-learn trees, called without their checks, which cost more than a row."""
+    """The mean of some trees, with their nodes in one set of arrays. A leaf is its own child."""
 
-    trees: tuple[Any, ...]
-    classify: bool
+    roots: np.ndarray
+    children: np.ndarray
+    features: np.ndarray
+    thresholds: np.ndarray
+    values: np.ndarray
+    depth: int
+
+    @classmethod
+    def of(cls, models: Sequence[Any], classify: bool) -> "Trees":
+        """From fitted scikit-learn trees."""
+        trees = [model.tree_ for model in models]
+        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+        children = []
+        for root, tree in zip(roots, trees, strict=True):
+            pairs = np.column_stack([tree.children_left, tree.children_right])
+            children.append(root + np.where(pairs < 0, np.arange(tree.node_count)[:, None], pairs))
+        values = np.concatenate([tree.value[:, 0] for tree in trees])
+        return cls(
+            roots,
+            np.concatenate(children).ravel(),
+            np.concatenate([tree.feature.clip(0) for tree in trees]),
+            np.concatenate([tree.threshold for tree in trees]),
+            values if classify else values[:, 0],
+            max(tree.max_depth for tree in trees),
+        )
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        mean = np.asarray(sum(tree.predict(rows) for tree in self.trees)) / len(self.trees)
-        return mean if self.classify else mean[:, 0]
+        return in_blocks(self._walk, rows, 32_768 // len(self.roots))
+
+    def _walk(self, rows: np.ndarray) -> np.ndarray:
+        nodes = np.tile(self.roots, (len(rows), 1))
+        starts = np.arange(len(rows))[:, None] * rows.shape[1]
+        for _ in range(self.depth):
+            right = rows.take(starts + self.features.take(nodes)) > self.thresholds.take(nodes)
+            nodes = self.children.take(2 * nodes + right)
+        return self.values[nodes].mean(axis=1)
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The mean of the nearest rows' ``values``: their targets, or their classes one-hot."""
+
+    rows: np.ndarray
+    values: np.ndarray
+    count: int
+    by_distance: bool
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        from scipy.spatial import KDTree
+
+        distances, nearest = KDTree(self.rows).query(rows, range(1, self.count + 1))
+        weights = 1 / distances.clip(1e-12) if self.by_distance else np.ones(nearest.shape)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return np.einsum("rk,rk...->r...", weights, self.values[nearest])
 
 
 @dataclass(frozen=True)
@@ -99,6 +151,15 @@ class LightGBM:
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return self.model.predict(rows, num_iteration=self.rounds, num_threads=1)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _read_lightgbm, (self.model.model_to_string(self.rounds), self.rounds)
+
+
+def _read_lightgbm(text: str, rounds: int) -> LightGBM:
+    import lightgbm
+
+    return LightGBM(lightgbm.Booster(model_str=text), rounds)
+
 
 @dataclass(frozen=True)
 class Xgboost:
@@ -107,3 +168,12 @@ class Xgboost:
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return self.model.inplace_predict(rows, iteration_range=(0, self.rounds)).astype(float)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _read_xgboost, (self.model.save_raw("ubj"), self.rounds)
+
+
+def _read_xgboost(saved: bytearray, rounds: int) -> Xgboost:
+    import xgboost
+
+    return Xgboost(xgboost.Booster({"nthread": 1}, model_file=saved), rounds)

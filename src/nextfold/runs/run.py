@@ -125,7 +125,15 @@ class Run:
             )
         if checksum(path) != self._manifest["checksums"].get(name):
             raise CheckError(f'"{path}" has changed since the run was saved. Restore it.')
-        return fitted.load(path)
+        try:
+            return fitted.load(path)
+        except Exception as error:
+            if not self._manifest["own_code"]:
+                raise
+            raise InputError(
+                f'Cannot load your own estimators or metric from "{path}": {error}. They need '
+                "their modules, and may need the package versions listed in metrics.json."
+            ) from error
 
     def _predict(
         self, data: Any, model: Which | None, reading: dict[str, Any]

@@ -6,14 +6,14 @@ from itertools import count
 import numpy as np
 
 from nextfold.models.learners.job import Job, Stage
-from nextfold.models.predictors import Estimator, Layers, Trees
+from nextfold.models.predictors import Layers, Neighbours, Trees
 
 TREES = 16  # in one stage
 
 
 def tree(job: Job) -> Generator[Stage, None, None]:
     model = job.unfitted().fit(job.rows, job.actual, sample_weight=job.weights)
-    yield Stage(Trees((model.tree_,), bool(job.classes)), estimator=model)
+    yield Stage(Trees.of([model], bool(job.classes)), estimator=model)
 
 
 def forest(job: Job) -> Generator[Stage, None, None]:
@@ -24,16 +24,17 @@ def forest(job: Job) -> Generator[Stage, None, None]:
     for stage in count(1):
         model.set_params(n_estimators=stage * TREES)
         model.fit(job.rows, job.actual, sample_weight=job.weights)
-        trees = tuple(grown.tree_ for grown in model.estimators_)
+        trees = model.estimators_
         if job.watched is not None:
-            total = total + Trees(trees[-TREES:], bool(job.classes))(job.watched)
-        yield Stage(Trees(trees, bool(job.classes)), total / stage, model)
+            total = total + Trees.of(trees[-TREES:], bool(job.classes))(job.watched)
+        yield Stage(Trees.of(trees, bool(job.classes)), total / stage, model)
 
 
 def neighbours(job: Job) -> Generator[Stage, None, None]:
     model = job.unfitted()
-    model.set_params(n_neighbors=min(model.n_neighbors, len(job.rows)))
-    yield Stage(Estimator(model.fit(job.rows, job.actual), bool(job.classes)))
+    values = np.eye(job.classes)[job.actual] if job.classes else job.actual
+    nearest = min(model.n_neighbors, len(job.rows))
+    yield Stage(Neighbours(job.rows, values, nearest, model.weights == "distance"))
 
 
 def network(job: Job) -> Generator[Stage, None, None]:
