@@ -39,7 +39,7 @@ def main() -> None:
     first, *rest = sys.argv[1:] or [""]
     if first not in ("test", "lint") and not first.endswith(".py"):
         sys.exit(__doc__)
-    install("dev" if first in ("test", "lint") else "data")
+    install("dev" if first in ("test", "lint") or "benchmarks" in Path(first).parts else "data")
     if first == "test":
         call("-m", "pytest", "-n", "2", *rest, cwd=ROOT)
     elif first == "lint":
