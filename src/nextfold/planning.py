@@ -13,8 +13,8 @@ from nextfold.errors import InputError
 from nextfold.settings import PlanSettings
 from nextfold.splits import Plan, make_plan
 from nextfold.splits.describe import describe
-from nextfold.splits.request import counted
 from nextfold.table import Target, open_table
+from nextfold.table.names import counted
 from nextfold.table.table import Table
 
 _FOLDS_LISTED = 10

@@ -9,8 +9,8 @@ import pandas as pd
 from nextfold.audit.finding import Case, Outcome, judged
 from nextfold.splits.durations import period_numbers, show_moment
 from nextfold.splits.plan import Fold
-from nextfold.splits.request import counted
 from nextfold.splits.timing import read_period
+from nextfold.table.names import counted
 
 _NO_ORDER: Outcome = "not applicable", "The rule promises no order in time."
 

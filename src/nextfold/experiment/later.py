@@ -15,7 +15,7 @@ from nextfold.experiment.record import OWN_CODE
 from nextfold.experiment.request import Request, make_request
 from nextfold.experiment.steps import carry_out
 from nextfold.runs.folder import updating
-from nextfold.runs.manifest import read_json, read_manifest
+from nextfold.runs.manifest import folder_of, read_json, read_manifest
 from nextfold.runs.recorded import recorded_table
 from nextfold.runs.reload import ReloadCheck
 from nextfold.runs.run import Run
@@ -43,7 +43,7 @@ def score_later(run: Run | str | Path, data: Any = None, test_data: Any = None) 
 
     ``data`` and ``test_data`` are needed where the run had frames, or its files have moved.
     """
-    folder = _opened(run).path
+    folder = Run(folder_of(run)).path
     with updating(folder) as staged, ReloadCheck() as reload:
         saved, manifest = Run(folder), read_manifest(folder)
         if saved.metrics["test"] is not None:
@@ -71,7 +71,7 @@ def reproduce(
     The budget does not apply, so a slower machine gets the same model. ``data`` and ``test_data``
     are needed where the run had frames, or its files have moved.
     """
-    started, old = time.monotonic(), _opened(run)
+    started, old = time.monotonic(), Run(folder_of(run))
     scored = old.metrics["test"] is not None
     with shown(None) as say:
         request = _recorded_request(old, data, test_data, output=output, test=scored)
@@ -83,10 +83,6 @@ def reproduce(
         if now.get(name) != version
     ]
     return Reproduction(new, list(_differences(old, new)), changes)
-
-
-def _opened(run: Run | str | Path) -> Run:
-    return Run(run.path if isinstance(run, Run) else run)
 
 
 def _recorded_request(run: Run, data: Any, test_data: Any, **changes: Any) -> Request:

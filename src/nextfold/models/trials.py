@@ -5,7 +5,7 @@ on its own rows would turn noise into a gain, the more so the smaller the folds.
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -58,11 +58,6 @@ class Allowance:
         return self.spare(cost) + self.grace < 0
 
 
-def last_of(stages: Iterator[Trained], count: int) -> Trained:
-    *_, last = islice(stages, count)
-    return last
-
-
 def validate(
     candidate: Candidate, development: Development, allowance: Allowance, *, keep_all: bool = False
 ) -> Trial:
@@ -75,7 +70,7 @@ def validate(
     def finish(fold: int) -> None:
         if allowance.exceeded(cost):
             raise OutOfTime(pilot_seconds * len(others) / len(development.pilots))
-        trained = last_of(development.trainer(fold).stages(candidate), stages)
+        *_, trained = islice(development.trainer(fold).stages(candidate), stages)
         predicted[fold] = trained.predicted
         if keep_all:
             models[fold] = trained

@@ -9,9 +9,9 @@ import numpy as np
 from nextfold.settings import PlanSettings
 from nextfold.splits.durations import show_moment
 from nextfold.splits.plan import REASONS, Plan
-from nextfold.splits.request import counted
 from nextfold.splits.rules import Rule, find_rule
 from nextfold.splits.timing import read_period
+from nextfold.table.names import counted
 from nextfold.table.table import Table
 
 

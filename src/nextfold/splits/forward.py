@@ -11,8 +11,9 @@ from nextfold.errors import InputError
 from nextfold.settings.parse import flag
 from nextfold.splits.durations import Duration, parse_moment, show_moment
 from nextfold.splits.plan import Fold
-from nextfold.splits.request import Request, counted
+from nextfold.splits.request import Request
 from nextfold.splits.timing import Timing
+from nextfold.table.names import counted
 
 Span = tuple[Any, Any]  # the first and last time of a scored period, both included
 

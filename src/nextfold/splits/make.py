@@ -11,9 +11,10 @@ from nextfold.splits import own
 from nextfold.splits.describe import describe
 from nextfold.splits.durations import parse_moment
 from nextfold.splits.plan import REASONS, Fold, Plan
-from nextfold.splits.request import Request, counted
+from nextfold.splits.request import Request
 from nextfold.splits.rules import Rule, choose_rule, find_rule
 from nextfold.splits.timing import Timing, read_timing
+from nextfold.table.names import counted
 from nextfold.table.table import Table
 
 

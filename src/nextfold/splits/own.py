@@ -9,8 +9,9 @@ import pandas as pd
 
 from nextfold.errors import InputError
 from nextfold.splits.plan import Fold
-from nextfold.splits.request import MAX_FOLDS, Request, check_limit, counted
+from nextfold.splits.request import MAX_FOLDS, Request, check_limit
 from nextfold.splits.sampled import cut, reserve_units
+from nextfold.table.names import counted
 
 _TEST_LABEL = "test"
 _TRAIN_LABELS = ("train", "-1", "-1.0")

@@ -97,8 +97,3 @@ def check_limit(folds: int, rows: int, way_out: str) -> None:
             f"Cannot make {folds:,} folds of {rows:,} rows: folds times rows is limited to "
             f"{MAX_FOLDS_TIMES_ROWS:,}, which allows {MAX_FOLDS_TIMES_ROWS // rows:,}. {way_out}"
         )
-
-
-def counted(number: int, noun: str) -> str:
-    """Write "1 row" or "1,200 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

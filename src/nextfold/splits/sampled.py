@@ -7,7 +7,8 @@ import numpy as np
 from nextfold.errors import InputError
 from nextfold.splits.dealing import Units, deal_rows, pick_rows
 from nextfold.splits.plan import Fold
-from nextfold.splits.request import DEFAULT_FOLDS, Request, check_limit, counted
+from nextfold.splits.request import DEFAULT_FOLDS, Request, check_limit
+from nextfold.table.names import counted
 
 _MONTE_CARLO_CUTS = 200
 

@@ -1,6 +1,5 @@
 """variants -> train those not yet done -> winners -> their test scores -> one table"""
 
-import os
 import shutil
 import sys
 from collections import defaultdict
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nextfold.errors import InputError
+from nextfold.models import fitted
 from nextfold.runs.folder import claimed, new_run_folder
 from nextfold.runs.manifest import read_manifest
 from nextfold.settings.parse import parse_settings, refuse
@@ -69,7 +69,7 @@ def sweep(
     named = listed(experiments)
     asked = {"grid": grid, "seeds": seeds, "each": each}
     axes = parse_settings({key: value for key, value in asked.items() if value is not None}, Axes)
-    cores = _cores()
+    cores = fitted.cores()
     if workers is not None and not (isinstance(workers, int) and workers >= 1):
         raise InputError(f"--workers cannot be {workers!r}. Give a whole number from 1.")
     folder = Path(output or f"outputs/sweep-{plain_name(' '.join(named))}").expanduser().resolve()
@@ -183,10 +183,6 @@ def _publish(files: work.Files, output: Path) -> None:
         for name, content in files.items():
             (staged.path / name).parent.mkdir(parents=True, exist_ok=True)
             (staged.path / name).write_bytes(content)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _speaker(progress: Callable[[str], None] | Literal[False] | None) -> Callable[[str], None]:
