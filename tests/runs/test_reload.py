@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 import nextfold as nf
+from nextfold.process import CAN_FORK, Process, ProcessError
 from nextfold.runs import reload
-from nextfold.runs.process import CAN_FORK, Process, ProcessError
 
 
 @pytest.fixture

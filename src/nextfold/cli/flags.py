@@ -64,7 +64,7 @@ def describe(setting: FieldInfo) -> str:
         sentences.append("Required.")
     elif isinstance(setting.default, bool):
         sentences.append(f"Default: {'on' if setting.default else 'off'}.")
-    elif setting.default not in (None, ()):
+    elif not setting.default_factory and setting.default not in (None, ()):
         sentences.append(f"Default: {setting.default}.")
     return " ".join(sentences)
 

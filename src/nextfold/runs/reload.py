@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from nextfold.errors import CheckError
-from nextfold.runs.process import CAN_FORK, Process, ProcessError
+from nextfold.process import CAN_FORK, Process, ProcessError
 
 if TYPE_CHECKING:
     import numpy as np

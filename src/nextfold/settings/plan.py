@@ -46,6 +46,11 @@ class PlanSettings(TableSettings):
     folds: int | None = Field(None, ge=1)
     """Number of folds, or of repeats for shuffle and monte-carlo. Default: 5, or as many as the
     data allows; 200 for monte-carlo."""
+    repeats: int = Field(1, ge=1, le=100)
+    """Times to repeat kfold or group folds, each with a new shuffle."""
+    outer_folds: Annotated[int, Field(ge=2)] | Literal["all"] | None = None
+    """Repeat the whole search on this many outer cuts, so that each row is tested once. "all"
+    makes one cut for each group."""
     test_size: NumberOrText = None
     """A share of the rows (0.2) or a duration (60d). 0 reserves no test set. Default: 0.2."""
     test_start: NumberOrText = None
@@ -69,6 +74,7 @@ class PlanSettings(TableSettings):
     export_date: NumberOrText = None
     """When the table was exported. Rows whose target was not yet known then are set aside."""
     horizon: NumberOrText = None
-    """How far ahead you predict. Default: the whole test period."""
+    """How far you predict from each origin, before you learn the outcomes and predict again.
+    Default: one origin, for the whole test period."""
     seed: int = Field(42, ge=0, lt=2**32)
     """Seed of every random choice."""

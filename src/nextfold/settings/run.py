@@ -1,7 +1,7 @@
 """Options that decide the search, the final model and where the run is saved."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -28,8 +28,21 @@ class Settings(PlanSettings):
     threshold: float | str | None = None
     """Probability from which the positive class is predicted, or a metric that chooses it on
     validation rows. Default: 0.5."""
+    quantile: float | None = Field(None, gt=0, lt=1)
+    """The quantile to predict, for the metric pinball."""
+    level: float = Field(0.9, gt=0, lt=1)
+    """Share of the outcomes that a prediction interval should hold."""
+    score_by: Literal["row", "group"] = "row"
+    """With group, each group gets one prediction and one vote in the score."""
+    holidays: str | None = None
+    """A country or region code, such as US or DE-BY, whose holidays become inputs."""
+    engine: Literal["auto", "only", "off"] = "auto"
+    """Plain mljar-supervised on the same folds. auto trains it beside our search, as a reference.
+    only makes its model the run's model."""
+    engine_options: dict[str, Any] = Field(default_factory=dict)
+    """Keywords for mljar-supervised's AutoML, such as mode. In Python and TOML only."""
     algorithms: Annotated[tuple[Algorithm, ...], BeforeValidator(_listed)] = ()
-    """The only engine algorithms to try. Default: chosen for the data and the budget."""
+    """The only model families to try. Default: chosen for the data and the budget."""
     budget: float = Field(60, gt=0, allow_inf_nan=False)
     """Seconds of wall time for the whole run."""
     final_model: Literal["auto", "refit", "average"] = "auto"

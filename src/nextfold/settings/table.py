@@ -89,6 +89,16 @@ class TableSettings(ReadSettings):
     """Columns that are no inputs."""
     categorical: Names = ()
     """Columns whose numbers are codes."""
+    text: Names = ()
+    """Columns of free text. Default: found from the values."""
+    past_only: Names = ()
+    """Inputs that are measured, not planned, so they are known only up to the origin."""
+    subgroups: Names = ()
+    """Columns whose values get scores of their own. They need not be inputs."""
+    reference: Name | None = None
+    """What is used today, to compare with: a column of its predictions, or a run folder."""
+    accept: Names = ()
+    """Ids of audit findings that you have examined, such as target-leak."""
     task: Task | None = None
     """Default: inferred from the target."""
     positive: str | int | float | bool | None = None

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from nextfold.errors import CheckError, InputError
+from nextfold.process import WAKE_SECONDS, Process, ProcessError
 from nextfold.runs import reload
-from nextfold.runs.process import WAKE_SECONDS, Process, ProcessError
 
 ATTEMPTS = 2
 # A run asks for its threads by name. Any others would spin, and slow every worker several times.

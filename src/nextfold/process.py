@@ -27,7 +27,7 @@ WAKE_SECONDS = 0.1
 
 _BOOT = (
     "import json, sys; sys.path[:], modules, fork = json.loads(sys.argv.pop());"
-    "from nextfold.runs.process import serve; serve(modules, fork)"
+    "from nextfold.process import serve; serve(modules, fork)"
 )
 
 
