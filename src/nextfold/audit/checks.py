@@ -5,7 +5,9 @@ from collections.abc import Callable
 from nextfold.audit import balance, duplicates, inputs, promises, structure
 from nextfold.audit.evidence import Evidence
 from nextfold.audit.finding import Finding, Outcome
+from nextfold.errors import InputError
 from nextfold.settings import PlanSettings
+from nextfold.settings.parse import did_you_mean
 from nextfold.splits.plan import Plan
 from nextfold.splits.rules import find_rule
 from nextfold.splits.timing import read_timing
@@ -13,7 +15,7 @@ from nextfold.table.table import Table
 
 Check = Callable[[Evidence], Outcome]
 
-# A stage runs only if no check of an earlier stage failed.
+# A stage runs only if no check of an earlier stage failed. The last one holds the cautions.
 STAGES: tuple[dict[str, Check], ...] = (
     {"empty-side": promises.empty_side, "positions": promises.positions},
     {
@@ -44,11 +46,28 @@ def audit(table: Table, plan: Plan, settings: PlanSettings) -> tuple[Finding, ..
 
     What is promised follows from the rule's name and the settings, never from the plan's claims.
     """
+    accepted = _accepted_ids(settings)
     rule = find_rule(plan.rule, table, settings)
     case = Evidence(table, plan, settings, rule, read_timing(table, settings))
     findings: list[Finding] = []
     for stage in STAGES:
         stopped = any(finding.status == "failed" for finding in findings)
         skipped: Outcome = "not applicable", "Not checked, because an earlier check failed."
-        findings += [Finding(id, *(skipped if stopped else run(case))) for id, run in stage.items()]
+        for id, check in stage.items():
+            findings.append(Finding.of(id, skipped if stopped else check(case), id in accepted))
     return tuple(findings)
+
+
+def _accepted_ids(settings: PlanSettings) -> list[str]:
+    ids = [id.strip() for listed in settings.accept for id in listed.split(",")]
+    cautions = list(STAGES[-1])
+    for id in ids:
+        if any(id in stage for stage in STAGES[:-1]):
+            raise InputError(
+                f'Cannot accept "{id}": a plan that breaks a promise of its rule gives no valid '
+                "score. Change the folds, or choose a --split that does not promise it."
+            )
+        if id not in cautions:
+            hint = did_you_mean(id, cautions) or f" The cautions are {', '.join(cautions)}."
+            raise InputError(f'--accept: the audit has no caution "{id}".{hint}')
+    return ids

@@ -48,7 +48,7 @@ def duplicate_rows(case: Evidence) -> Outcome:
                 f"({found / scored:.1%}) duplicate the inputs of a training row"
             )
     way_out = "Copies flatter the score. Remove them, or give them one id and name it in --group."
-    return judged("caution", faults, way_out, passed)
+    return judged("undermines", faults, way_out, passed)
 
 
 def _row_keys(case: Evidence, names: list[str]) -> np.ndarray:

@@ -15,18 +15,41 @@ from nextfold.splits.timing import Timing
 from nextfold.table.table import Table
 
 Status = Literal["failed", "caution", "passed", "not applicable"]
-Outcome = tuple[Status, str]
+Grade = Status | Literal["undermines", "stops"]
+"""What a check answers: a status, or one of the two graver kinds of caution."""
+Outcome = tuple[Grade, str]
 
 _LISTED = 4
 
 
 @dataclass(frozen=True)
 class Finding:
-    """The result of one check. ``id`` is stable; the message is for people."""
+    """The result of one check. ``id`` is stable; the message is for people.
+
+    The flags describe a caution. It ``undermines`` the score when real use may well be worse than
+    the test says. It ``stops`` a run until it is ``accepted``, which the user does by its id.
+    """
 
     id: str
     status: Status
     message: str
+    undermines: bool = False
+    stops: bool = False
+    accepted: bool = False
+
+    @classmethod
+    def of(cls, id: str, outcome: Outcome, accepted: bool) -> "Finding":
+        grade, message = outcome
+        if grade == "failed" or grade == "passed" or grade == "not applicable":
+            return cls(id, grade, message)
+        stops = grade == "stops" and not accepted
+        if stops:
+            message += (
+                f" If it is known when you predict, give --accept {id}. Until then, no run starts."
+            )
+        elif accepted:
+            message += f" This was accepted with --accept {id}."
+        return cls(id, "caution", message, grade != "caution", stops, accepted)
 
 
 @dataclass(frozen=True)
@@ -62,11 +85,18 @@ def raise_if_failed(findings: Iterable[Finding]) -> None:
         raise CheckError(f"The plan failed its audit.{''.join(failed)}")
 
 
-def judged(status: Status, faults: Iterable[str], way_out: str, passed: str) -> Outcome:
+def raise_if_stopped(findings: Iterable[Finding]) -> None:
+    """Raise ``CheckError`` with every caution that must be dealt with before training."""
+    stopping = [f"\n  {f.id}: {f.message}" for f in findings if f.stops]
+    if stopping:
+        raise CheckError(f"The audit stopped the run.{''.join(stopping)}")
+
+
+def judged(grade: Grade, faults: Iterable[str], way_out: str, passed: str) -> Outcome:
     """Report the first few faults with the way out, or pass when there are none."""
     found = list(faults)
     if not found:
         return "passed", passed
     more = f"; and {len(found) - _LISTED:,} more" if len(found) > _LISTED else ""
     text = "; ".join(found[:_LISTED]) + more
-    return status, f"{text[0].upper()}{text[1:]}. {way_out}".strip()
+    return grade, f"{text[0].upper()}{text[1:]}. {way_out}".strip()

@@ -42,7 +42,7 @@ def unnamed_group(case: Evidence) -> Outcome:
     if not found:
         return "passed", "No repeated id carries the target."
     (_, share, name, advice), *others = sorted(found, reverse=True)
-    return "caution", (
+    return "undermines", (
         f'"{name}" repeats and carries {share:.0%} of the target\'s variation, but random cuts put '
         f"its values on both sides. {advice} if you will predict for new ones.{_also(others)}"
     )
@@ -78,7 +78,7 @@ def unnamed_time(case: Evidence) -> Outcome:
     if not found:
         return "passed", f'The target does not move with "{columns[0][0]}".'
     (_, share, name, advice), *others = sorted(found, reverse=True)
-    return "caution", (
+    return "undermines", (
         f'"{name}" is a time and carries {share:.0%} of the target\'s variation, but random cuts '
         f"train on the future. {advice} if you will predict later rows.{_also(others)}"
     )
