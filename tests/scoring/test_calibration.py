@@ -10,7 +10,9 @@ from nextfold.scoring.calibration import best_threshold, fit_interval
 def test_a_large_group_does_not_set_the_interval():
     units = np.r_[np.zeros(5000, int), np.repeat(np.arange(1, 20), 10)]
     errors = np.where(units == 0, 0.01, np.arange(len(units)) % 10 + 1.0)
-    lower, upper = fit_interval(errors, np.zeros(len(units)), units).interval(np.array([100.0]))
+    lower, upper = Calibration(conformal=fit_interval(errors, 0 * errors, units)).interval(
+        np.array([100.0])
+    )
     assert 9 <= upper[0] - 100 == 100 - lower[0] <= 10
 
 
@@ -19,7 +21,9 @@ def test_intervals_widen_where_errors_grow_with_the_prediction():
     predicted = rng.uniform(10, 100, 8000)
     actual = predicted * rng.normal(1, 0.1, 8000)
     fitted = fit_interval(actual[:4000], predicted[:4000], np.arange(4000))
-    lower, upper = Calibration.from_json(fitted.to_json()).interval(predicted)
+    lower, upper = Calibration.from_json(Calibration(conformal=fitted).to_json()).interval(
+        predicted
+    )
     inside = (lower <= actual) & (actual <= upper)
     for part in (predicted < 30, predicted > 80):
         assert 0.87 < inside[4000:][part[4000:]].mean() < 0.93

@@ -1,126 +1,173 @@
-"""What validation rows add to a model: a decision threshold, or a 90% prediction interval."""
+"""What development rows add to a model: its limits, and a threshold or prediction intervals."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
-from nextfold.scoring import formulas
+from nextfold.scoring.conformal import Conditions, Conformal, fit_interval
+from nextfold.scoring.demand import Demand
 from nextfold.scoring.metrics import decide, parse_threshold
+from nextfold.scoring.natural_range import NaturalRange
+from nextfold.scoring.support import InputRange
+from nextfold.scoring.threshold import best_threshold, rate_at
 
 if TYPE_CHECKING:
     from nextfold.scoring.problem import Problem, Validation
-    from nextfold.table import Target
+    from nextfold.table import Schema, Target
 
 LEVEL = 0.9
+_NO_CONDITIONS = Conditions()
+_MOST_ROWS = 20_000  # enough to tell how much each input moves the predictions
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A threshold for the class ``positive``, or the half-width of a prediction interval.
+    """All that stands between a model's raw outputs and what a run predicts.
 
-    The half-width is ``half_width + slope * prediction``, and at least ``floor``.
+    Attributes
+    ----------
+    positive, threshold
+        The code of the class of interest, and the probability from which it is predicted.
+    chosen_by, reached
+        The metric or the demand that chose the threshold, and a demand's rate on validation rows.
+    frequencies
+        Each class's share of the validation rows.
+    level, conformal
+        The share of outcomes that a prediction interval should hold, and the intervals.
+    natural_range
+        No prediction and no bound leaves it.
+    input_ranges
+        The number inputs as training saw them.
     """
 
     positive: int | None = None
     threshold: float | None = None
     chosen_by: str | None = None
-    half_width: float = 0.0
-    slope: float = 0.0
-    floor: float = 0.0
+    reached: float | None = None
+    frequencies: tuple[float, ...] = ()
+    level: float = LEVEL
+    conformal: Conformal = field(default_factory=Conformal)
+    natural_range: NaturalRange = field(default_factory=NaturalRange)
+    input_ranges: tuple[InputRange, ...] = ()
+
+    def limit(self, raw: np.ndarray, conditions: Conditions = _NO_CONDITIONS) -> np.ndarray:
+        """Turn a model's outputs into the run's predictions. Apply it once, and to all of them.
+
+        Numbers stay inside the natural range. The probabilities of a row with an input far
+        outside its range move toward the class frequencies, as far as that input matters.
+        """
+        if raw.ndim == 1:
+            return self.natural_range.clip(raw)
+        if conditions.inputs is None or not self.input_ranges:
+            return raw
+        doubt = sum(each.share * each.far(conditions.inputs) for each in self.input_ranges)
+        doubt = np.minimum(doubt, 1)[:, None]
+        return (1 - doubt) * raw + doubt * np.array(self.frequencies)
 
     def decide(self, proba: np.ndarray) -> np.ndarray:
         """Class codes for (rows, classes) probabilities; the threshold itself counts as reached."""
         return decide(proba, self.positive, self.threshold)
 
-    def interval(self, prediction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The lower and upper end of each prediction's 90% interval."""
-        half = np.maximum(self.half_width + self.slope * prediction, self.floor)
-        return prediction - half, prediction + half
+    def interval(
+        self, predicted: np.ndarray, conditions: Conditions = _NO_CONDITIONS
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The lower and the upper end of each prediction's interval."""
+        lower, upper = self.conformal(predicted, conditions)
+        return self.natural_range.clip(lower), self.natural_range.clip(upper)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Calibration:
-        return cls(**content)
+        if "half_width" in content:
+            line = {key: content[key] for key in ("slope", "floor")}
+            content = content | {"conformal": line | {"intercept": content["half_width"]}}
+        return TypeAdapter(cls).validate_python(content)
 
 
-def calibrate(problem: Problem, validation: Validation) -> Calibration:
-    """Learn the threshold or the prediction interval from validation rows."""
-    target, rows, groups = problem.target, validation.rows, problem.table.groups
-    actual, weights = problem.actual(rows), problem.weights(rows)
-    weights = np.ones(len(rows)) if weights is None else weights
-    if target.task == "regression":
-        units = rows if groups is None else groups.codes[rows]
-        kept = weights > 0
-        return fit_interval(actual[kept], validation.predicted[kept], units[kept])
-    threshold = parse_threshold(problem.settings.threshold, target)
-    if isinstance(threshold, str):
-        best = best_threshold(
-            threshold, actual, validation.predicted, weights, target.positive or 0
-        )
-        return Calibration(target.positive, best, chosen_by=threshold)
-    return Calibration(target.positive, threshold or (0.5 if target.task == "binary" else None))
+def calibrate(
+    problem: Problem,
+    validation: Validation,
+    schema: Schema | None = None,
+    conditions: Conditions = _NO_CONDITIONS,
+) -> Calibration:
+    """Learn from the raw validation predictions, whose rows ``conditions`` describes."""
+    if problem.target.classes:
+        calibration = _for_classes(problem, validation)
+    else:
+        calibration = _for_numbers(problem, validation, conditions)
+    if schema is None or conditions.inputs is None:
+        return calibration
+    some = slice(None, None, -(-len(validation.rows) // _MOST_ROWS))
+    inputs, predicted = conditions.inputs[some], calibration.limit(validation.predicted[some])
+    ranges = (
+        InputRange.of(column.name, position, _seen(problem, column.name), inputs, predicted)
+        for position, column in enumerate(schema.columns)
+        if column.kind == "number" and column.role == "input"
+    )
+    return replace(calibration, input_ranges=tuple(ranges))
 
 
-def fit_interval(actual: np.ndarray, predicted: np.ndarray, units: np.ndarray) -> Calibration:
-    """Take the quantile of absolute residuals in which every unit weighs the same."""
-    sizes = np.bincount(units)
-    weights, count = 1 / sizes[units], np.count_nonzero(sizes)
-    errors = np.abs(actual - predicted)
-    base, slope, floor = _error_scale(errors, predicted, weights) if count >= 20 else (1, 0, 1)
-    ratios = errors / np.maximum(base + slope * predicted, floor)
-    # A sample's quantile covers less of new data: one more row, and a little for few groups.
-    level = LEVEL * (1 + 1 / len(errors)) + (0.1 / count if sizes.max() > 1 else 0)
-    order = np.argsort(ratios)
-    place = int(np.searchsorted(weights[order].cumsum(), level * count - 1e-9))
-    factor = float(ratios[order[min(place, len(order) - 1)]])
-    return Calibration(half_width=factor * base, slope=factor * slope, floor=factor * floor)
+def _seen(problem: Problem, name: str) -> np.ndarray:
+    return problem.table.frame[name].to_numpy(float, na_value=np.nan)[problem.plan.development]
 
 
-def _error_scale(
-    errors: np.ndarray, predicted: np.ndarray, weights: np.ndarray
-) -> tuple[float, float, float]:
-    """A line through error against prediction where they clearly rise together, as prices do."""
-    if len(errors) < 200 or not formulas.pearson(errors, predicted).score(weights) > 0.2:
-        return 1, 0, 1
-    typical, centre = np.average(errors, weights=weights), np.average(predicted, weights=weights)
-    offsets = predicted - centre
-    slope = (weights * offsets * errors).sum() / (weights * offsets**2).sum()
-    return float(typical - slope * centre), float(slope), float(typical / 5)
+def natural_range(problem: Problem) -> NaturalRange:
+    """The range of a number target, from the development rows."""
+    rows, table = problem.plan.development, problem.table
+    if table.times:
+        rows = rows[np.argsort(table.times.values[rows], kind="stable")]
+    else:  # A file may be sorted by its target, which would look like a trend.
+        rows = np.random.default_rng(0).permutation(rows)
+    groups = table.groups.codes[rows] if table.groups and problem.plan.new_groups else None
+    return NaturalRange.of(problem.actual(rows), groups)
 
 
-def best_threshold(
-    name: str, actual: np.ndarray, proba: np.ndarray, weights: np.ndarray, positive: int
-) -> float:
-    """The threshold that maximises a metric, halfway between two predicted probabilities."""
-    # Rounded, so that no threshold falls between two values that differ by float noise alone.
-    levels, codes = np.unique(proba[:, positive].round(6), return_inverse=True)
-    classes = proba.shape[1]
-    called = formulas.decisions(name, actual, np.full(len(actual), positive), classes, positive)
-    passed = formulas.decisions(name, actual, decide(proba, positive, np.inf), classes, positive)
-    change = passed.totals(weights, codes, len(levels)) - called.totals(weights, codes, len(levels))
-    everything = called.totals(weights, None, 1)
-    totals = np.hstack([everything, everything + change.cumsum(axis=1)])
-    totals[totals < 1e-10 * weights.sum()] = 0
-    edges = np.r_[0, levels, 1]
-    thresholds = np.clip((edges[:-1] + edges[1:]) / 2, 1e-9, 1 - 1e-9)
-    scores = np.nan_to_num(called.scores(totals))
-    best = thresholds[scores >= scores.max() - 1e-12]
-    return float(best[np.abs(best - 0.5).argmin()])
+def _for_numbers(problem: Problem, validation: Validation, conditions: Conditions) -> Calibration:
+    rows, groups, level = validation.rows, problem.table.groups, problem.settings.level
+    limits, kept = natural_range(problem), _weights(problem, rows) > 0
+    units = rows if groups is None else groups.codes[rows]
+    predicted = limits.clip(validation.predicted)
+    conformal = fit_interval(problem.actual(rows)[kept], predicted[kept], units[kept], level)
+    return Calibration(level=level, conformal=conformal, natural_range=limits)
+
+
+def _for_classes(problem: Problem, validation: Validation) -> Calibration:
+    target, proba = problem.target, validation.predicted
+    actual, weights = problem.actual(validation.rows), _weights(problem, validation.rows)
+    frequencies = np.bincount(actual, weights, len(target.classes)) / weights.sum()
+    plain = Calibration(target.positive, frequencies=tuple(frequencies.tolist()))
+    goal = parse_threshold(problem.settings.threshold, target)
+    if not isinstance(goal, str):
+        return replace(plain, threshold=goal or (0.5 if target.task == "binary" else None))
+    positive, reached = target.positive or 0, None
+    threshold = best_threshold(goal, actual, proba, weights, positive)
+    if demand := Demand.parse(goal):
+        reached = rate_at(demand.rate, actual == positive, proba[:, positive] >= threshold, weights)
+    return replace(plain, threshold=threshold, chosen_by=goal, reached=reached)
+
+
+def _weights(problem: Problem, rows: np.ndarray) -> np.ndarray:
+    weights = problem.weights(rows)
+    return np.ones(len(rows)) if weights is None else weights
 
 
 def prediction_frame(
-    predicted: np.ndarray, target: Target, calibration: Calibration
+    predicted: np.ndarray,
+    target: Target,
+    calibration: Calibration,
+    conditions: Conditions = _NO_CONDITIONS,
 ) -> pd.DataFrame:
     """``prediction``, with ``lower`` and ``upper`` or with one ``proba_<label>`` for each class."""
     if target.task == "regression":
-        ends = calibration.interval(predicted)
-        return pd.DataFrame({"prediction": predicted, "lower": ends[0], "upper": ends[1]})
+        lower, upper = calibration.interval(predicted, conditions)
+        return pd.DataFrame({"prediction": predicted, "lower": lower, "upper": upper})
     labels = np.asarray(target.decode(calibration.decide(predicted)))
     return pd.DataFrame({"prediction": labels, **class_columns("proba", predicted, target)})
 
