@@ -14,8 +14,9 @@ def _listed(value: Any) -> Any:
 
 
 def _named(value: Any) -> Any:
-    """Frames may number their columns, and missing-value codes are often numbers."""
-    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+    """Frames may number their columns, missing codes are often numbers, and a run is a path."""
+    is_name = isinstance(value, int | float | Path) and not isinstance(value, bool)
+    return str(value) if is_name else value
 
 
 Name = Annotated[str, BeforeValidator(_named)]

@@ -3,7 +3,7 @@
 from nextfold.table.load import load_table, open_table
 from nextfold.table.new_rows import read_new_rows
 from nextfold.table.reading import describe_reading
-from nextfold.table.schema import Column, Schema
+from nextfold.table.schema import Column, Schema, input_kind
 from nextfold.table.table import Groups, Table, Times, fingerprint
 from nextfold.table.target import Target, infer_task
 
@@ -17,6 +17,7 @@ __all__ = [
     "describe_reading",
     "fingerprint",
     "infer_task",
+    "input_kind",
     "load_table",
     "open_table",
     "read_new_rows",

@@ -20,7 +20,7 @@ from nextfold.table import limits
 from nextfold.table.layout import HEAD_ROWS, data_frame, find_header, named, reach
 from nextfold.table.names import counted
 from nextfold.table.numbers import plain_kind
-from nextfold.table.text import count_lines, decode, lines_of, measure
+from nextfold.table.text_file import count_lines, decode, lines_of, measure
 
 # On a tie the earlier wins: commas also occur in names and numbers, tabs hardly ever.
 _SEPARATORS = "\t;|,"

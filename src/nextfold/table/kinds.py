@@ -15,7 +15,9 @@ from nextfold.table.labels import among, arrow_text, as_labels, canonical, disti
 from nextfold.table.numbers import has_padded_digits, parse_numbers
 from nextfold.table.spelling import AmbiguousError, Spelling
 
-Kind = Literal["number", "category", "datetime"]
+Kind = Literal["number", "category", "datetime", "text"]
+"""What a column holds. Only a ``Schema`` tells text from categories: a table stores both alike."""
+
 Use = Literal[Kind, "any", "id", "time", "clock", "target", "classes"]
 """What is known of a column beforehand: its kind, its role, or nothing ("any")."""
 

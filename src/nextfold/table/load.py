@@ -22,6 +22,7 @@ from nextfold.table.roles import (
     input_names,
     match_columns,
     may_be_numbers,
+    reference_mistakes,
     wanted_names,
 )
 from nextfold.table.sources import Source, read_source, refuse_repeated_names
@@ -61,7 +62,10 @@ def open_table(data: Any, options: Mapping[str, Any], model: type[S]) -> tuple[S
         faulty = {option for option, _ in mistakes}
         refuse([*mistakes.values(), *_column_mistakes(data, options, faulty)])
     assert settings is not None
-    return _load(data, settings, test_frame)
+    settings, table = _load(data, settings, test_frame)
+    # Only for a new run: a recorded one stays valid when the run that it names has moved.
+    refuse(reference_mistakes(settings, list(table.frame.columns)))
+    return settings, table
 
 
 def load_table(data: Any, settings: TableSettings, test_data: Any = None) -> Table:
@@ -91,7 +95,7 @@ def _load(data: Any, settings: S, test_data: Any) -> tuple[S, Table]:
     settings, mistakes = match_columns(settings, columns)
     refuse(mistakes)
     inputs = input_names(settings, columns, source.record.get("unnamed_columns", ()))
-    roles = column_uses(settings)
+    roles = column_uses(settings, columns)
     uses: dict[str, Use] = {name: roles.get(name, "any") for name in columns}
     needed = {*inputs, *roles}
     frame = _checked(source, uses, settings, needed)
@@ -116,6 +120,7 @@ def _load(data: Any, settings: S, test_data: Any) -> tuple[S, Table]:
         fold_labels=_fold_labels(frame, settings),
         reading=reading,
         source=path,
+        reference=_reference(frame, settings),
     )
     return settings, table
 
@@ -194,16 +199,18 @@ def _with_test_rows(
     refuse_repeated_names(source, set(found.values()))
     renamed = source.frame[list(found.values())].set_axis(list(found), axis=1)
     source = Source(source.name, renamed, source.record, source.spelling)
-    roles = column_uses(settings)
+    roles = column_uses(settings, list(found))
     uses: dict[str, Use] = {name: kind_of(frame[name]) for name in found}
     uses |= {name: use for name, use in roles.items() if use in ("id", "clock") and name in found}
     uses[settings.target] = "classes" if uses[settings.target] == "category" else "target"
+    if settings.reference in found:
+        uses[settings.reference] = uses[settings.target]
     try:
         test = _checked(source, uses, settings.model_copy(update={"fold_column": None}), needed)
         limits.check_shape("With it, the table", len(frame) + len(test), frame.shape[1])
         nothing = np.full(len(test), -1)
         joined = {
-            name: _joined(frame[name], test[name], name == settings.target)
+            name: _joined(frame[name], test[name], name in (settings.target, settings.reference))
             if name in test and (name in needed or kind_of(test[name]) == kind_of(frame[name]))
             else pd.Series(frame[name].array.take(np.r_[: len(frame), nothing], allow_fill=True))
             for name in frame.columns
@@ -280,6 +287,19 @@ def _weights(frame: pd.DataFrame, settings: TableSettings) -> np.ndarray | None:
     if settings.weight is None:
         return None
     return np.nan_to_num(frame[settings.weight].to_numpy("float64"))
+
+
+def _reference(frame: pd.DataFrame, settings: TableSettings) -> pd.Series | None:
+    if settings.reference not in frame:
+        return None
+    column, target = frame[settings.reference], frame[settings.target]
+    if kind_of(column) != "number" and not column.isin(target.dropna().unique()).any():
+        raise InputError(
+            f'--reference "{column.name}" holds {quoted(column.dropna().unique(), 3)}, which are '
+            f'no predictions of "{target.name}". Name a column of numbers, of the target\'s '
+            "labels, or of probabilities of the positive class."
+        )
+    return column
 
 
 def _fold_labels(frame: pd.DataFrame, settings: TableSettings) -> np.ndarray | None:

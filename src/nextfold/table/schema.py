@@ -1,9 +1,9 @@
 """The inputs that a model was trained on, and the one way from any frame to its matrix."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ import pandas as pd
 from nextfold.errors import InputError
 from nextfold.settings.parse import did_you_mean, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
+from nextfold.table.free_text import is_free_text, plain_texts, text_hashes
 from nextfold.table.kinds import Kind, kind_of
 from nextfold.table.labels import as_labels, joined_labels, spread
 from nextfold.table.names import counted, find_all, index_names, quoted
@@ -105,14 +106,9 @@ class Schema:
         def parts(names: tuple[str, ...]) -> tuple[str, ...]:
             return names if len(names) > 1 else ()
 
-        columns, missing = [], Spelling(settings).missing_words
-        for name in input_names(settings, list(frame.columns), reading.get("unnamed_columns", ())):
-            values, kind = frame[name], kind_of(frame[name])
-            if values.notna().to_numpy()[rows].any():
-                labels = as_labels(values, missing) if kind == "category" else None
-                seen = () if labels is None else _seen(labels.codes[rows], labels.categories)
-                zone = zone_name(values) if kind == "datetime" else None
-                columns.append(Column(name, kind, "input", seen, zone))
+        names = input_names(settings, list(frame.columns), reading.get("unnamed_columns", ()))
+        inputs = cls.of_columns(table, rows, settings, names)
+        columns = list(inputs.columns)
         if (times := table.times) and offered(settings.time):
             kind = "datetime" if times.values.dtype.kind == "M" else "number"
             columns.append(Column(times.name, kind, "time", (), times.zone, parts(settings.time)))
@@ -126,8 +122,31 @@ class Schema:
                 f'No column is left to predict "{settings.target}" from. Add inputs to the table, '
                 "or change --features and --drop."
             )
+        return replace(inputs, columns=tuple(columns))
+
+    @classmethod
+    def of_columns(
+        cls, table: Table, rows: np.ndarray, settings: TableSettings, names: Sequence[str]
+    ) -> "Schema":
+        """Like ``learn``, for just these columns of the table, such as the ``past_only`` ones."""
+        columns, missing = [], Spelling(settings).missing_words
+        for name in names:
+            values = table.frame[name]
+            if values.notna().to_numpy()[rows].any():
+                kind = input_kind(values, rows, settings)
+                labels = as_labels(values, missing) if kind == "category" else None
+                seen = () if labels is None else _seen(labels.codes[rows], labels.categories)
+                zone = zone_name(values) if kind == "datetime" else None
+                columns.append(Column(name, kind, "input", seen, zone))
+        reading = table.reading or {}
         spelling = {key: reading.get(key) for key in ("decimal", "date_order", "date_format")}
         return cls(tuple(columns), {**spelling, "missing": list(settings.missing)})
+
+    def notes(self) -> list[str]:
+        """Sentences for a run's summary about what was decided from the values."""
+        names = [column.name for column in self.columns if column.kind == "text"]
+        sentence = f"Taken as free text: {quoted(names, 20)}. For labels, use --categorical."
+        return [sentence] if names else []
 
     @property
     def sources(self) -> list[str]:
@@ -137,8 +156,8 @@ class Schema:
     def matrix(self, frame: pd.DataFrame) -> np.ndarray:
         """The frame as float64, one column for each of ``columns``.
 
-        Categories become their codes, and dates seconds since 1970 on the training zone's wall
-        clock. What is missing, infinite or unseen is NaN.
+        Categories become their codes, texts their hashes, and dates seconds since 1970 on the
+        training zone's wall clock. What is missing, infinite or unseen is NaN.
         """
         if 0 < frame.size <= _FEW_CELLS and not self._options.missing:
             with suppress(KeyError):
@@ -150,10 +169,17 @@ class Schema:
                 matrix[:, at] = self._codes(column, parts)
             elif column.kind == "datetime":
                 matrix[:, at] = _seconds(self._wall_clock(column, parts))
+            elif column.kind == "text":
+                matrix[:, at] = text_hashes(parts[0], reader.missing_words)
             else:
                 matrix[:, at] = reader.numbers(parts[0])
         matrix[np.isinf(matrix)] = np.nan
         return matrix
+
+    def texts(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Each text column's strings, trimmed, with "" where a row has none."""
+        missing = self._reader().missing_words
+        return {c.name: plain_texts(parts[0], missing) for c, parts in self._parts(frame, "text")}
 
     def unseen(self, frame: pd.DataFrame) -> dict[str, list[str]]:
         """For each column that has some, the frame's categories that training did not have."""
@@ -288,6 +314,14 @@ class Schema:
                 )
             dates = dates.dt.tz_convert(column.zone).dt.tz_localize(None)
         return dates.to_numpy().astype("datetime64[us]", copy=False)
+
+
+def input_kind(values: pd.Series, rows: np.ndarray, settings: TableSettings) -> Kind:
+    """The kind of a table's column. Text is told from categories by the values at ``rows``."""
+    kind = kind_of(values)
+    if kind != "category" or values.name in settings.categorical:
+        return kind
+    return "text" if values.name in settings.text or is_free_text(values.take(rows)) else kind
 
 
 def _seconds(times: Any) -> Any:

@@ -34,7 +34,8 @@ class Table:
     """Typed rows in the input's order, with a ``RangeIndex``. Rows without a target are kept.
 
     Rows from position ``main_rows`` on come from ``test_data``. ``reading`` is the JSON record of
-    how the source was read, and ``source`` its path, or None for a frame.
+    how the source was read, and ``source`` its path, or None for a frame. ``reference`` is the
+    column of predictions to compare with, where that option names one.
     """
 
     frame: pd.DataFrame
@@ -47,6 +48,7 @@ class Table:
     fold_labels: np.ndarray | None = None
     reading: dict[str, Any] | None = None
     source: Path | None = None
+    reference: pd.Series | None = None
 
     def take(self, positions: np.ndarray) -> "Table":
         """The rows at ``positions``, numbered from 0. Groups keep their codes and labels."""
@@ -55,9 +57,10 @@ class Table:
         def taken(values: np.ndarray | None) -> np.ndarray | None:
             return None if values is None else values[rows]
 
+        frame = self.frame.take(rows).reset_index(drop=True)
         return replace(
             self,
-            frame=self.frame.take(rows).reset_index(drop=True),
+            frame=frame,
             target=self.target.take(rows).reset_index(drop=True),
             main_rows=int((rows < self.main_rows).sum()),
             groups=self.groups and replace(self.groups, codes=self.groups.codes[rows]),
@@ -65,6 +68,7 @@ class Table:
             label_ends=taken(self.label_ends),
             weights=taken(self.weights),
             fold_labels=taken(self.fold_labels),
+            reference=None if self.reference is None else frame[self.reference.name],
         )
 
 
