@@ -11,6 +11,8 @@ from nextfold.table.names import counted
 BASELINES = {
     "median": "the median",
     "class_frequencies": "the class frequencies",
+    "best_constant": "the best constant",
+    "strongest_of_each_cut": "each cut's strongest simple rule",
     "last_value": "the last known value",
     "same_season_day": "the same time of day",
     "same_season_week": "the same time of week",
