@@ -18,13 +18,23 @@ def test_without_a_horizon_only_training_rows_are_read(score):
     assert run.test["ahead"] == {"min": 8, "max": 27, "unit": "days"}
 
 
-@pytest.mark.parametrize(("options", "lag"), [({}, 3), ({"label_delay": "2d"}, 5)])
+@pytest.mark.parametrize(
+    ("options", "lag"),
+    [
+        ({}, 1),
+        ({"label_delay": "2d"}, 3),
+        ({"gap": "1d"}, 2),
+        ({"gap": "1d", "label_delay": "2d"}, 4),
+    ],
+)
 def test_a_horizon_rolls_through_the_scored_period(score, options, lag):
     frame = series(pd.date_range("2024-01-01", periods=100))
     run = score(frame, frame["y"], horizon="3d", **options, **TIME)
-    assert set(run.saved["actual"] - run.saved["baseline_last_value"]) == {lag}
+    assert (run.saved["actual"] - run.saved["baseline_last_value"]).tolist() == [
+        lag + day % 3 for day in range(20)
+    ]
     assert set(run.saved["actual"] - run.saved["baseline_same_season_week"]) == {7}
-    assert run.validation["baselines"]["last_value"] == lag
+    assert run.validation["baselines"]["last_value"] == lag + 1
 
 
 @pytest.mark.parametrize("frequency", ["MS", "ME"])
@@ -52,9 +62,8 @@ def test_rolling_rules_equal_a_row_by_row_search_of_what_was_known(score, panel)
     frame["known"] = frame["date"] + pd.to_timedelta(np.arange(700) % 4, "D")
     saved = score(frame, frame["x"], horizon="5d", label_end="known", **PANEL).saved
     for row in saved.itertuples():
-        past = frame[
-            (frame["store"] == row.store) & (frame["known"] <= row.date - pd.Timedelta("5D"))
-        ]
+        opened = row.date - (row.date - saved["date"].min()) % pd.Timedelta("5D")
+        past = frame[(frame["store"] == row.store) & (frame["known"] < opened)]
         assert row.baseline_group_median == pytest.approx(past["y"].median())
         latest = past[past["known"] == past["known"].max()]
         assert row.baseline_last_value == pytest.approx(latest["y"].mean())

@@ -134,3 +134,34 @@ def test_calendar_periods(make):
     weeks = make({"t": DAYS["t"][3:]}, **options)
     assert [len(fold.validation) for fold in weeks.folds[:2]] == [4, 7]
     assert "missing week" in weeks.question
+
+
+@pytest.mark.parametrize("dates", ["ME", "MS", "28th"])
+def test_a_delay_of_months_purges_as_many_rows_in_every_month(make, dates):
+    months = pd.date_range("2020-01-01", periods=40, freq="MS" if dates == "28th" else dates)
+    months += pd.Timedelta(days=27 * (dates == "28th"))
+    for start in range(24, 36):
+        options = {"time": "t", "test_start": str(months[start].date())}
+        purged = make({"t": months}, label_delay="2mo", **options).left_out["purged"]
+        assert purged.tolist() == [start - 2, start - 1]
+        assert make({"t": months}, gap="1mo", **options).left_out["gap"].tolist() == [start - 1]
+
+
+def test_a_target_must_be_known_before_the_gap(make):
+    plan = make(DAYS, time="t", gap="3d", label_delay="2d", test_size="10d")
+    assert ends(plan.left_out["gap"]) == (87, 89)
+    assert ends(plan.left_out["purged"]) == (85, 86)
+
+
+@pytest.mark.parametrize(
+    ("options", "validated"),
+    [
+        ({"horizon": "6d"}, [(44, 55), (56, 67), (68, 79)]),
+        ({"horizon": "18d"}, [(44, 61), (62, 79)]),
+        ({"horizon": "40d"}, [(40, 79)]),
+        ({"horizon": "60d"}, [(40, 52), (53, 66), (67, 79)]),
+        ({"horizon": "7d", "folds": 2}, [(52, 65), (66, 79)]),
+    ],
+)
+def test_folds_are_whole_windows_and_a_short_history_shrinks_them(make, options, validated):
+    assert [validation for _, validation in cuts(make(DAYS, time="t", **options))[1:]] == validated

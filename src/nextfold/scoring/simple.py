@@ -1,7 +1,7 @@
-"""Simple baselines from history: the last known value, the same season, the group's own level.
+"""Simple rules: the last known value, the same point of a season, and the group's own level.
 
-Each is a look-up by a key: the group, with the place in the season. Without a horizon it reads
-training rows alone. With one, it reads the targets that were known a horizon before each row.
+Each looks up a key, which is the group and perhaps the place in the season. Without a horizon it
+reads training rows alone. With one, it reads all that was known at each row's origin.
 """
 
 from collections.abc import Sequence
@@ -10,55 +10,71 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nextfold.scoring.clock import Clock
 from nextfold.scoring.problem import Problem
+from nextfold.scoring.results import Ahead
+from nextfold.splits.origins import cut_origins, visible_rows
 from nextfold.splits.plan import Fold
+from nextfold.timeline import Origins, Past, Timing, read_timing, seasonal_errors
+from nextfold.timeline.durations import DAY, as_number
+from nextfold.timeline.seasons import places_in_seasons
 
 # Class rates are drawn towards the overall frequencies, which count as this many rows.
 LAST_VALUE_SMOOTHING = 1
 GROUP_SMOOTHING = 5
 
-# For each scored row: whether history has an answer, and the value or the count of each class.
+# For each scored row: whether the past has an answer, and the value or the count of each class.
 Answers = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class History:
-    """The rows that baselines may read, with arrays indexed by table position."""
+class SimpleRules:
+    """The rows that the rules may read, with arrays indexed by table position.
+
+    ``timing`` is None unless the plan's rule is a forward one.
+    """
 
     problem: Problem
     rows: np.ndarray
     targets: np.ndarray
-    clock: Clock | None
+    timing: Timing | None
     keys: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, problem: Problem, rows: np.ndarray) -> "History":
+    def of(cls, problem: Problem, rows: np.ndarray) -> "SimpleRules":
         table, plan = problem.table, problem.plan
-        clock = Clock.of(problem) if plan.forward and table.times is not None else None
+        timing = read_timing(table, problem.settings) if plan.forward else None
         groups, keys = np.zeros(len(table.frame), int), {}
-        has_own_past = table.groups is not None and (plan.known_groups or (clock and clock.rolls))
+        rolls = timing is not None and timing.horizon is not None
+        has_own_past = table.groups is not None and (plan.known_groups or rolls)
         if table.groups is not None and has_own_past:
             groups = table.groups.codes
-        if clock:
+        if timing:
             keys["last_value"] = groups
-            for season, phase in clock.seasons(plan.development).items():
-                key = groups * (phase.max() + np.int64(1)) + phase
+            for season, place in places_in_seasons(timing, plan.development).items():
+                key = groups * (place.max() + np.int64(1)) + place
                 # Keys index arrays, so there must be no more of them than rows.
                 is_sparse = key.max() > len(key)
                 keys[f"same_season_{season}"] = pd.factorize(key)[0] if is_sparse else key
         if has_own_past:
             keys["group_median" if problem.target.task == "regression" else "group_rate"] = groups
-        return cls(problem, rows, problem.targets(rows), clock, keys)
+        return cls(problem, rows, problem.targets(rows), timing, keys)
+
+    def origins(self, cuts: Sequence[Fold], scored: Sequence[np.ndarray]) -> Origins | None:
+        """The origin and lead of the ``scored`` rows of each cut, joined."""
+        if self.timing is None:
+            return None
+        rule, pairs = self.problem.plan.rule, zip(cuts, scored, strict=True)
+        return Origins.joined([cut_origins(self.timing, rule, cut, rows) for cut, rows in pairs])
 
     def predict(
         self, cuts: Sequence[Fold], scored: Sequence[np.ndarray], headline: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """Predict the ``scored`` rows of each cut, joined; ``headline`` where history is silent."""
+        """Predict the ``scored`` rows of each cut, joined; ``headline`` where none is known."""
         predictions: dict[str, np.ndarray] = {}
+        origins = self.origins(cuts, scored) if self.timing and self.timing.horizon else None
         for name, keys in self.keys.items():
             whole_past = name.startswith("group")
-            parts = self._look_up(keys, cuts, scored, whole_past)
+            parts = self._look_up(keys, cuts, scored, origins, whole_past)
             found, values = (np.concatenate(each) for each in zip(*parts, strict=True))
             if headline.ndim == 2:
                 prior = GROUP_SMOOTHING if whole_past else LAST_VALUE_SMOOTHING
@@ -69,68 +85,92 @@ class History:
         return predictions
 
     def _look_up(
-        self, keys: np.ndarray, cuts: Sequence[Fold], scored: Sequence[np.ndarray], whole_past: bool
+        self,
+        keys: np.ndarray,
+        cuts: Sequence[Fold],
+        scored: Sequence[np.ndarray],
+        origins: Origins | None,
+        whole_past: bool,
     ) -> list[Answers]:
         pairs = zip(cuts, scored, strict=True)
-        if not (self.clock and self.clock.rolls):
+        if origins is None:
             return [self._from_training(keys, cut.train, rows, whole_past) for cut, rows in pairs]
-        if self.problem.table.groups is None or self.problem.plan.known_groups:
-            return [self._as_of(keys, self.rows, np.concatenate(scored), whole_past)]
-        # A new group has no past before its scored rows.
-        return [self._as_of(keys, cut.validation, rows, whole_past) for cut, rows in pairs]
+        pools = [visible_rows(self.problem.plan.rule, cut, self.rows) for cut in cuts]
+        if all(pool is self.rows for pool in pools):
+            return [
+                self._as_of(keys, self.rows, np.concatenate(scored), origins.origin, whole_past)
+            ]
+        by_cut = np.split(origins.origin, np.cumsum([len(rows) for rows in scored])[:-1])
+        return [
+            self._as_of(keys, pool, rows, origin, whole_past)
+            for pool, rows, origin in zip(pools, scored, by_cut, strict=True)
+        ]
 
     def _from_training(
         self, keys: np.ndarray, pool: np.ndarray, scored: np.ndarray, whole_past: bool
     ) -> Answers:
         pool = pool if whole_past else self._latest(keys, pool)
         cell, count, wanted = keys[pool], int(keys.max()) + 1, keys[scored]
-        if whole_past and self.problem.target.task == "regression":
+        targets, classes = self.targets[pool], len(self.problem.target.classes)
+        sizes = np.bincount(cell, minlength=count)
+        if classes:
+            places = (cell * np.int64(classes) + targets)[targets >= 0]
+            values = np.bincount(places, minlength=count * classes).reshape(-1, classes)
+        elif whole_past:
             by_cell = pd.Categorical.from_codes(cell, pd.RangeIndex(count), validate=False)
-            medians = pd.Series(self.targets[pool]).groupby(by_cell, observed=False).median()
-            values = medians.to_numpy()
+            values = pd.Series(targets).groupby(by_cell, observed=False).median().to_numpy()
         else:
-            values = self._summarise(cell, pool)
-        found = (np.bincount(cell, minlength=count) > 0)[wanted]
+            values = np.bincount(cell, targets, count) / np.maximum(sizes, 1)
+        found = sizes[wanted] > 0
         return found, values[wanted[found]]
 
     def _as_of(
-        self, keys: np.ndarray, pool: np.ndarray, scored: np.ndarray, whole_past: bool
+        self,
+        keys: np.ndarray,
+        pool: np.ndarray,
+        scored: np.ndarray,
+        origins: np.ndarray,
+        whole_past: bool,
     ) -> Answers:
-        assert self.clock is not None
-        deadlines, wanted = self.clock.deadlines(scored), keys[scored]
-        is_old = self.clock.known[pool] <= deadlines.min()
-        if not whole_past and is_old.any():  # Of what all rows know, only the latest matters.
+        timing, classes = self.timing, len(self.problem.target.classes)
+        assert timing is not None
+        if not whole_past and (is_old := timing.known_at(pool, origins.min())).any():
+            # Of what every origin knows, only the latest matters.
             pool = np.concatenate([self._latest(keys, pool[is_old]), pool[~is_old]])
-        rank, stamps = pd.factorize(self.clock.known[pool], sort=True)
-        span = np.int64(len(stamps))
-        cells, cell = np.unique(keys[pool] * span + rank, return_inverse=True)
-        owner = cells // span
+        cell, known, targets = keys[pool], timing.known_since(pool), self.targets[pool]
+
+        def past_of(values: np.ndarray) -> Past:
+            no_steps = np.zeros(len(pool), np.int8)
+            return Past.of(cell, known, no_steps, values.astype(float), int(keys.max()) + 1)
+
+        pasts = [past_of(targets == code) for code in range(classes)] or [past_of(targets)]
+        ends = pasts[0].ends(keys[scored], origins, timing.slack)
+        found = ends > pasts[0].starts[keys[scored]]
+        wanted, ends = keys[scored][found], ends[found]
+        first = pasts[0].starts[wanted] if whole_past else ends - 1
+        if classes:
+            rates = np.column_stack([past.mean(wanted, first, ends) for past in pasts])
+            return found, rates * pasts[0].count(first, ends)[:, None]
         if not whole_past:
-            values = self._summarise(cell, pool)
-        elif self.problem.target.task == "regression":
-            order = np.argsort(cell)
-            running = pd.Series(self.targets[pool[order]]).groupby(owner[cell[order]]).expanding()
-            values = running.median().to_numpy()[np.bincount(cell).cumsum() - 1]
-        else:
-            values = pd.DataFrame(self._summarise(cell, pool)).groupby(owner).cumsum().to_numpy()
-        asked = wanted * span + np.searchsorted(stamps, deadlines, side="right")
-        order, place = np.argsort(asked), np.empty_like(asked)
-        place[order] = np.searchsorted(cells, asked[order]) - 1  # Much faster in sorted order.
-        found = (place >= 0) & (owner[place] == wanted)
-        return found, values[place[found]]
+            return found, pasts[0].means[first]
+        order = np.lexsort((as_number(known), cell))
+        running = pd.Series(targets[order]).groupby(cell[order]).expanding().median().to_numpy()
+        return found, running[pasts[0].count(0, ends) - 1]
 
     def _latest(self, keys: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """For each key, the rows whose targets became known last."""
-        assert self.clock is not None
-        cell, known = keys[pool], self.clock.known[pool]
+        assert self.timing is not None
+        cell, known = keys[pool], as_number(self.timing.known_since(pool))
         latest = np.full(int(cell.max()) + 1, known.min())
         np.maximum.at(latest, cell, known)
         return pool[known == latest[cell]]
 
-    def _summarise(self, cell: np.ndarray, pool: np.ndarray) -> np.ndarray:
-        """Each cell's mean target, or its count of each class."""
-        targets, classes = self.targets[pool], len(self.problem.target.classes)
-        if not classes:
-            return np.bincount(cell, targets) / np.maximum(np.bincount(cell), 1)
-        places = (cell * np.int64(classes) + targets)[targets >= 0]
-        return np.bincount(places, minlength=(int(cell.max()) + 1) * classes).reshape(-1, classes)
+
+History = SimpleRules
+
+
+def ahead(timing: Timing, rows: np.ndarray, origins: Origins) -> Ahead:
+    """The least and greatest distance from the origins of ``rows`` to their times."""
+    distances = as_number(timing.values[rows] - origins.origin)
+    scale, unit = (DAY, "days") if timing.values.dtype.kind == "M" else (1, timing.times.name)
+    return Ahead(min=float(distances.min() / scale), max=float(distances.max() / scale), unit=unit)

@@ -9,11 +9,11 @@ import numpy as np
 
 from nextfold.errors import InputError
 from nextfold.settings.parse import flag
-from nextfold.splits.durations import Duration, parse_moment, show_moment
 from nextfold.splits.plan import Fold
 from nextfold.splits.request import Request
-from nextfold.splits.timing import Timing
 from nextfold.table.names import counted
+from nextfold.timeline.durations import Duration, as_number, parse_moment, show_moment
+from nextfold.timeline.timing import Timing, was_known
 
 Span = tuple[Any, Any]  # the first and last time of a scored period, both included
 
@@ -40,7 +40,7 @@ class Timeline:
     def edge_back(self, size: float | Duration, steps: int, slack: Any) -> int:
         """Return the index of the first stamp in the last ``steps`` stretches of this size."""
         if isinstance(size, Duration):
-            limit = size.shift(self.stamps[-1], -steps, keep_month_end=True)
+            limit = size.shift(self.stamps[-1], -steps)
             return int(np.searchsorted(self.stamps, limit + slack, side="right"))
         return self.edge_near(self.before[-1] * (1 - steps * size))
 
@@ -63,16 +63,17 @@ def behind(
     def each_row(limit: Any) -> Any:
         return limit if by is None else limit[by[rows]]
 
-    time, end = timing.values[rows], timing.gap.shift(start, -1) - timing.slack
+    time, deadline = timing.values[rows], timing.deadline(start)
     earlier = time < each_row(start)
     dropped, left_out = np.zeros(len(rows), dtype=bool), {}
     if timing.gap:
-        dropped = earlier & (time >= each_row(end))
+        dropped = earlier & ~was_known(time, each_row(deadline), timing.slack)
         left_out["gap"] = rows[dropped]
     if sliding and timing.window:
-        dropped |= time < each_row(timing.window.shift(end, -1))
+        first = timing.window.shift(timing.gap.shift(start, -1), -1)
+        dropped |= time < each_row(first - timing.slack)
     if timing.known is not None:
-        purged = earlier & ~dropped & (timing.known[rows] >= each_row(start - timing.slack))
+        purged = earlier & ~dropped & ~timing.known_at(rows, each_row(deadline))
         left_out["purged"] = rows[purged]
         dropped |= purged
     return Fold(rows[~dropped], scored, {why: out for why, out in left_out.items() if len(out)})
@@ -132,6 +133,11 @@ def forward_folds(
     line = Timeline.of(timing.values[rows])
     if request.settings.validation_size is None:
         edges = _later_half(request, rows, line, count)
+        if timing.horizon and edges:
+            first, last = line.stamps[[edges[0], -1]]
+            fitting = as_number(last - first + timing.slack) + timing.grid.step.length
+            if windows := whole_windows(request, fitting / timing.horizon.length, count):
+                edges = _counted_back(line, windows[1], windows[0], timing.slack)
     else:
         edges = _counted_back(line, request.size("validation_size"), count, timing.slack)
         # A default adds no fold that has less past to train on than rows to score.
@@ -147,6 +153,19 @@ def forward_folds(
     return complete(request, rows, (fold(span, i, len(spans)) for i, span in enumerate(spans)))
 
 
+def whole_windows(request: Request, fitting: float, count: int) -> tuple[int, Duration] | None:
+    """The number and length of folds that share about ``fitting`` windows of one horizon.
+
+    A short history gets fewer folds. None if it holds no whole window for each stated fold, or
+    none at all: then the folds are shorter than the horizon.
+    """
+    horizon, windows = request.timing.horizon, int(fitting + 0.05)  # months differ in length
+    if horizon is None or windows < (request.settings.folds or 1):
+        return None
+    count = min(count, windows)
+    return count, horizon.times(windows // count)
+
+
 def _counted_back(line: Timeline, size: float | Duration, count: int, slack: Any) -> list[int]:
     edges = [len(line.stamps)]
     while len(edges) <= count and edges[-1] > 0:
@@ -158,9 +177,7 @@ def _counted_back(line: Timeline, size: float | Duration, count: int, slack: Any
 def _later_half(request: Request, rows: np.ndarray, line: Timeline, count: int) -> list[int]:
     """Share the later half of the rows among the folds, with a stamp or more for each."""
     timing, end, total = request.timing, len(line.stamps), line.before[-1]
-    ready = timing.gap.shift(line.stamps[0])
-    if timing.known is not None:
-        ready = max(ready, timing.known[rows].min())
+    ready = timing.gap.shift(timing.known_since(rows).min())
     earliest = int(np.searchsorted(line.stamps, ready + timing.slack, side="right"))
     if earliest == end:
         return []

@@ -6,10 +6,10 @@ import numpy as np
 
 from nextfold.errors import InputError
 from nextfold.splits.dealing import Units
-from nextfold.splits.durations import Duration
 from nextfold.splits.forward import Span, behind, first_test_time, forward_folds
 from nextfold.splits.plan import Fold
 from nextfold.splits.request import DEFAULT_SHARE, Request
+from nextfold.timeline.durations import Duration
 
 
 def reserve_hybrid(request: Request) -> Fold:

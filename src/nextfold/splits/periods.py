@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from nextfold.splits.durations import period_numbers
 from nextfold.splits.forward import complete
 from nextfold.splits.plan import Fold
 from nextfold.splits.request import Request
 from nextfold.splits.sampled import each_unit, reserve_units
-from nextfold.splits.timing import read_period
+from nextfold.timeline.durations import period_numbers
+from nextfold.timeline.timing import read_period
 
 
 def reserve_periods(request: Request) -> Fold:
@@ -36,8 +36,8 @@ def guard_both_sides(request: Request, rows: np.ndarray, scored: np.ndarray) -> 
         near = _overlapping(time, time, before - timing.slack, after + timing.slack)
         left_out["gap"], rows = rows[near], rows[~near]
     if timing.known is not None:
-        time, ends = timing.values[rows], np.maximum(starts, timing.known[scored])
-        known = np.maximum(time, timing.known[rows])
+        time, ends = timing.values[rows], timing.known_since(scored)
+        known = timing.known_since(rows)
         near = _overlapping(time, known, starts - timing.slack, ends + timing.slack)
         left_out["purged"], rows = rows[near], rows[~near]
     return Fold(rows, scored, left_out)

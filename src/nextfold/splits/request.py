@@ -9,12 +9,13 @@ import pandas as pd
 from nextfold.errors import InputError
 from nextfold.settings import PlanSettings
 from nextfold.settings.parse import flag
-from nextfold.splits.durations import Duration
-from nextfold.splits.timing import Timing, positive_duration
 from nextfold.table import infer_task
 from nextfold.table.table import Groups, Table
+from nextfold.timeline.durations import Duration
+from nextfold.timeline.timing import Timing, positive_duration
 
 DEFAULT_FOLDS = 5
+DEFAULT_ROLLING_FOLDS = 3  # each scores many origins, so fewer models need training
 DEFAULT_SHARE = 0.2
 MAX_FOLDS = 10_000
 MAX_FOLDS_TIMES_ROWS = 100_000_000
@@ -83,6 +84,7 @@ class Request:
     def fold_count(self, rows: np.ndarray, default: int = DEFAULT_FOLDS) -> int:
         """Return the stated number of folds, or the default within the limit."""
         if self.settings.folds is None:
+            default = DEFAULT_ROLLING_FOLDS if self.settings.horizon else default
             return max(2, min(default, MAX_FOLDS_TIMES_ROWS // len(rows)))
         check_limit(self.settings.folds, len(rows), "Use fewer --folds.")
         return self.settings.folds
