@@ -14,7 +14,7 @@ from nextfold.scoring.problem import Problem
 from nextfold.scoring.results import Ahead
 from nextfold.splits.origins import cut_origins, visible_rows
 from nextfold.splits.plan import Fold
-from nextfold.timeline import Origins, Past, Timing, read_timing, seasonal_errors
+from nextfold.timeline import Origins, Past, Timing, read_timing
 from nextfold.timeline.durations import DAY, as_number
 from nextfold.timeline.seasons import places_in_seasons
 
@@ -113,6 +113,7 @@ class SimpleRules:
         cell, count, wanted = keys[pool], int(keys.max()) + 1, keys[scored]
         targets, classes = self.targets[pool], len(self.problem.target.classes)
         sizes = np.bincount(cell, minlength=count)
+        values: np.ndarray
         if classes:
             places = (cell * np.int64(classes) + targets)[targets >= 0]
             values = np.bincount(places, minlength=count * classes).reshape(-1, classes)
@@ -155,7 +156,7 @@ class SimpleRules:
             return found, pasts[0].means[first]
         order = np.lexsort((as_number(known), cell))
         running = pd.Series(targets[order]).groupby(cell[order]).expanding().median().to_numpy()
-        return found, running[pasts[0].count(0, ends) - 1]
+        return found, running[pasts[0].count(np.zeros_like(ends), ends) - 1]
 
     def _latest(self, keys: np.ndarray, pool: np.ndarray) -> np.ndarray:
         """For each key, the rows whose targets became known last."""
