@@ -3,39 +3,65 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import TypeAdapter
 
 from nextfold import scoring
+from nextfold.scoring import sections
 from nextfold.settings import Settings
 from nextfold.splits import make_plan
 from nextfold.table import Target, open_table
 
 
 def build_problem(frame, **options):
-    metric = options.pop("metric", None)
+    function = options.pop("metric") if callable(options.get("metric")) else None
     settings, table = open_table(frame, {"target": "y", **options}, Settings)
     plan = make_plan(table, settings)
     target = Target.learn(table.target.iloc[plan.development], settings)
-    return scoring.Problem(table, plan, settings, target, scoring.resolve_metric(metric, target))
+    actual = target.encode(table.target.iloc[plan.development])
+    metric = scoring.choose_metric(settings, target, actual, function)
+    return scoring.Problem(table, plan, settings, target, metric)
 
 
-def score_predictions(frame, predicted, **options):
-    """Score a model that predicts ``predicted[row]`` whatever it is trained on."""
-    problem, predicted = build_problem(frame, **options), np.asarray(predicted, float)
+def as_json(section):
+    return TypeAdapter(type(section)).dump_python(section, mode="json")
+
+
+def validate(problem, predicted):
+    """A cut whose model predicts ``predicted[row]`` whatever it is trained on."""
     sides = [fold.validation for fold in problem.plan.folds]
     rows = np.concatenate(sides)
     fold = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
     validation = scoring.Validation(rows, fold, predicted[rows])
     calibration = scoring.calibrate(problem, validation)
-    section = scoring.score_validation(problem, validation, calibration)
-    test, saved = scoring.score_test(problem, predicted[problem.plan.test], calibration, section)
+    section = sections.score_validation(problem, validation, calibration)
+    return scoring.TestedCut(
+        problem, predicted[problem.plan.test], calibration, section
+    ), validation
+
+
+def score_predictions(frame, predicted, rivals=None, **options):
+    """Score fixed predictions. ``validation`` and ``test`` are as in metrics.json."""
+    problem = build_problem(frame, **options)
+    cut, validation = validate(problem, np.asarray(predicted, float))
+    rivals = {name: np.asarray(each)[problem.plan.test] for name, each in (rivals or {}).items()}
+    test, saved = sections.score_test(
+        problem, cut.predicted, cut.calibration, cut.validation, rivals=rivals
+    )
     return SimpleNamespace(
         problem=problem,
         plan=problem.plan,
-        calibration=calibration,
-        validation=section,
-        test=test,
+        calibration=cut.calibration,
+        validation=as_json(cut.validation),
+        test=as_json(test),
+        scores=test,
         saved=saved,
+        validation_frame=lambda: scoring.validation_frame(problem, validation, cut.calibration),
     )
+
+
+@pytest.fixture
+def validated():
+    return validate
 
 
 @pytest.fixture

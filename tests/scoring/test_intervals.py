@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from nextfold.scoring import resolve_metric
-from nextfold.scoring.intervals import Judge, time_blocks
-from nextfold.scoring.problem import Scored
+from nextfold.scoring import Truth, resolve_metric
+from nextfold.scoring.comparison import Contender
+from nextfold.scoring.units import time_blocks
 from nextfold.table import Target
 
 NUMBER, BINARY = Target("y", "regression"), Target("y", "binary", (0, 1), 1)
@@ -12,8 +12,7 @@ MAE = resolve_metric("mae", NUMBER)
 
 
 def judge(errors, metric=MAE, weights=None, **units):
-    zeros = np.zeros(len(errors))
-    return Judge(Scored(zeros, errors, zeros, weights=weights, units=units), metric)
+    return Contender(errors, Truth(np.zeros(len(errors)), weights, units=units), metric)
 
 
 def test_gain_of_even_groups_is_the_paired_t_interval_stretched_on_the_skewed_side():
@@ -23,7 +22,7 @@ def test_gain_of_even_groups_is_the_paired_t_interval_stretched_on_the_skewed_si
     low, high = paired.confidence_interval()
     lean = stats.skew((baseline - model).mean(axis=1)) / np.sqrt(12) * stats.t.ppf(0.975, 11) / 3
     stretch = np.array([min(lean, 0), max(lean, 0)]) * (high - low) / 2
-    assert found["gain_interval"] == pytest.approx(np.array([low, high]) + stretch)
+    assert found.gain_interval == pytest.approx(np.array([low, high]) + stretch)
 
 
 def test_copies_of_a_row_add_no_certainty():
@@ -34,7 +33,7 @@ def test_copies_of_a_row_add_no_certainty():
 
 def test_rows_without_weight_are_no_units():
     found = judge(np.arange(10.0), weights=np.r_[np.ones(4), np.zeros(6)])
-    assert (found.model, found.counts, found.interval()) == (1.5, {"row": 4}, None)
+    assert (found.score, found.units, found.interval()) == (1.5, {"row": 4}, None)
 
 
 @pytest.mark.parametrize(
@@ -42,23 +41,23 @@ def test_rows_without_weight_are_no_units():
 )
 def test_verdicts(shift, verdict):
     errors = np.linspace(2, 3, 30)
-    assert judge(errors).against(errors + shift)["verdict"] == verdict
+    assert judge(errors).against(errors + shift).verdict == verdict
 
 
 def test_too_few_units_are_inconclusive_however_large_the_gain():
     found = judge(np.ones(400), group=np.arange(400) % 4).against(np.full(400, 100.0))
-    assert (found["verdict"], found["gain"], found["gain_interval"]) == ("inconclusive", 99, None)
-    assert "4 groups" in found["reason"]
+    assert (found.verdict, found.gain, found.gain_interval) == ("inconclusive", 99, None)
+    assert "4 groups" in found.reason
 
 
 def classified(actual, chance, name):
     proba = np.c_[1 - chance, chance]
-    return Judge(Scored(actual, proba, proba), resolve_metric(name, BINARY))
+    return Contender(proba, Truth(actual), resolve_metric(name, BINARY))
 
 
 def test_a_test_set_without_the_rare_class_proves_nothing():
     found = classified(np.zeros(100, int), np.full(100, 0.01), "logloss")
-    assert found.against(np.tile([0.9, 0.1], (100, 1)))["verdict"] == "inconclusive"
+    assert found.against(np.tile([0.9, 0.1], (100, 1))).verdict == "inconclusive"
 
 
 def test_a_perfect_accuracy_still_has_an_interval():

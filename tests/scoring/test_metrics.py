@@ -5,10 +5,11 @@ from sklearn import metrics as sk
 
 from nextfold.errors import InputError
 from nextfold.scoring import (
+    Metric,
+    Truth,
     baseline_prediction,
     resolve_metric,
     score_distribution,
-    validation_score,
 )
 from nextfold.scoring.metrics import metric_names
 from nextfold.table import Target
@@ -88,7 +89,7 @@ def test_metrics_equal_the_reference(target, name, reference):
     ("target", "name"), [(t, name) for t in (NUMBER, BINARY, MULTI) for name in metric_names(t)]
 )
 def test_subsets_score_as_if_they_were_taken_out(target, name):
-    rows, metric = sample(target), resolve_metric(name, target)
+    rows, metric = sample(target), Metric.named(name, target.positive)
     codes = np.arange(240) % 4
     for method, keep in ((metric.within, np.equal), (metric.without, np.not_equal)):
         expected = [metric(*(part[keep(codes, code)] for part in rows)) for code in range(4)]
@@ -152,9 +153,10 @@ def test_a_wrong_metric_or_threshold_is_refused(name, target, threshold, message
 
 
 def test_validation_pools_rows_unless_the_cuts_overlap():
-    rows = resolve_metric("mae", NUMBER), np.array([1.0, 1, 1, 5]), np.zeros(4), None
-    assert validation_score(*rows, np.array([0, 0, 0, 2]), False) == 2
-    assert validation_score(*rows, np.array([0, 0, 0, 2]), True) == 3
+    truth = Truth(np.array([1.0, 1, 1, 5]))
+    scored = resolve_metric("mae", NUMBER), np.zeros(4), np.array([0, 0, 0, 2])
+    assert truth.validation_score(*scored, overlapping=False) == 2
+    assert truth.validation_score(*scored, overlapping=True) == 3
 
 
 def test_the_baseline_honours_weights():

@@ -1,11 +1,10 @@
 import numpy as np
-import orjson
 import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from nextfold.errors import InputError
-from nextfold.scoring import rescore
+from nextfold.scoring.saved import rescore
 from nextfold.table.csv import read_written_csv, write_csv
 
 PANEL = {"group": "store", "time": "date"}
@@ -151,10 +150,9 @@ def test_the_saved_file_gives_the_same_figures(
     run = score(frame, predicted, metric=metric, **options)
     write_csv(run.saved, tmp_path / "saved.csv")
     text = ["actual", "prediction", "baseline"] if read_as_text else []
-    stored = {"metric": run.problem.metric.name, "test": run.test, "validation": run.validation}
-    stored = orjson.loads(orjson.dumps(stored))
-    manifest = {"target": run.problem.target.to_json(), "calibration": run.calibration.to_json()}
-    again = rescore(read_written_csv(tmp_path / "saved.csv", text), stored, manifest)
-    assert {"model", "interval", "gain_interval", "simple", "parts", "metrics"} <= again.keys()
-    assert again == {key: stored["test"][key] for key in again}
-    assert list(run.saved)[:4] == ["row", "input_actual", "input_row", "actual"]
+    frame, problem = read_written_csv(tmp_path / "saved.csv", text), run.problem
+    again = rescore(
+        frame, run.scores, problem.metric.name, problem.target, run.calibration.threshold
+    )
+    assert again == run.scores
+    assert list(run.saved)[:3] == ["row", "input_actual", "input_row"]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nextfold.scoring.problem import number
+from nextfold.scoring.results import number
 
 
 def score_distribution(fold_scores: Sequence[float | None] | np.ndarray) -> dict[str, Any]:

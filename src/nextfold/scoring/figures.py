@@ -1,96 +1,184 @@
 """The figures of a set of scored rows. `verify` recomputes all of these from the saved file."""
 
-from dataclasses import replace
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nextfold.scoring import curves
 from nextfold.scoring.baselines import baseline_name
-from nextfold.scoring.calibration import LEVEL, Calibration
-from nextfold.scoring.intervals import Judge, usable_units
-from nextfold.scoring.metrics import DEFINITIONS, Metric
-from nextfold.scoring.problem import Scored, number
+from nextfold.scoring.comparison import Contender
+from nextfold.scoring.metrics import Metric
+from nextfold.scoring.results import (
+    Comparison,
+    Coverage,
+    Evaluation,
+    Figure,
+    Level,
+    RivalComparison,
+    RuleComparison,
+    number,
+)
+from nextfold.scoring.rivals import is_given, is_labels
+from nextfold.scoring.scored import Scored
+from nextfold.scoring.slices import by_lead, slices
+from nextfold.scoring.subgroups import by_subgroup
+from nextfold.scoring.units import usable_units
 
 if TYPE_CHECKING:
     from nextfold.table import Target
 
 _USUAL = {
-    "regression": ("mae", "rmse", "mape", "r2", "bias"),
+    "regression": ("mae", "rmse", "mape", "wape", "r2", "bias"),
     "binary": ("logloss", "brier", "auc", "accuracy", "balanced_accuracy"),
     "multiclass": ("logloss", "brier", "auc", "accuracy", "balanced_accuracy", "f1_macro"),
 }
-_OF_POSITIVE = ("average_precision", "lift", "precision", "recall", "f1")
+_OF_POSITIVE = (
+    "average_precision",
+    "lift",
+    "precision",
+    "recall",
+    "f1",
+    "sensitivity",
+    "specificity",
+    "ppv",
+    "npv",
+    "calibration_slope",
+    "calibration_intercept",
+)
+# Labels are compared by this where the run's metric needs probabilities. Plain accuracy would
+# call a model "better" for never naming a rare class.
+_OF_LABELS = "balanced_accuracy"
+_WORST_FIRST = ("worse", "inconclusive", "better")
 
 
-def with_threshold(metric: Metric, calibration: Calibration) -> Metric:
-    return replace(metric, threshold=calibration.threshold)
-
-
-def usual_metrics(target: "Target", calibration: Calibration) -> list[Metric]:
+def usual_metrics(target: Target) -> list[Metric]:
     names = _USUAL[target.task] + (() if target.positive is None else _OF_POSITIVE)
-    return [
-        Metric(name, DEFINITIONS[name].greater_is_better, target.positive, calibration.threshold)
-        for name in names
-    ]
+    return [Metric.named(name, target.positive) for name in names]
 
 
-def judged(scored: Scored, metric: Metric, strongest: str | None = None) -> dict[str, Any]:
-    """The score, its interval and the verdicts against the headline and ``strongest`` baselines."""
-    judge = Judge(scored, metric)
-    headline = judge.against(judge.scored.headline(metric))
-    figures = {"model": number(judge.model), "interval": judge.interval(), **headline}
-    if strongest:
-        rival = judge.scored.simple.get(strongest)
-        figures["simple"] = {"name": strongest} | (
-            headline if rival is None else judge.against(rival)
-        )
-    return {"rows": len(scored.actual), **figures, "units": judge.counts}
+def evaluate(scored: Scored, metric: Metric, target: Target, strongest: str | None) -> Evaluation:
+    """The score with its interval, and the verdict against the headline and ``strongest`` rule."""
+    votes, headline_name = scored.votes, baseline_name(target.task)
+    model = Contender(votes.model(metric), votes.truth, metric)
+    headline = model.against(votes.headline(metric))
+    comparisons: dict[str, Comparison] = {headline_name: headline}
+    if strongest in votes.simple:
+        # First, so that the verdict speaks of the stronger rule where both agree.
+        comparisons = {strongest: model.against(votes.rule(metric, strongest))} | comparisons
+    decided_by = min(comparisons, key=lambda name: _WORST_FIRST.index(comparisons[name].verdict))
+    simple = comparisons.get(strongest or "")
+    return Evaluation(
+        rows=len(scored),
+        model=model.score,
+        interval=model.interval(),
+        units=model.units,
+        baseline=headline.baseline,
+        gain=headline.gain,
+        gain_interval=headline.gain_interval,
+        baseline_verdict=headline.verdict,
+        simple=RuleComparison(name=strongest, **vars(simple)) if strongest and simple else None,
+        verdict=comparisons[decided_by].verdict,
+        reason=comparisons[decided_by].reason,
+        decided_by=decided_by,
+    )
 
 
-def known_and_new(scored: Scored) -> dict[str, np.ndarray]:
-    """The rows of known groups and of new groups, when there are both."""
-    new = scored.new_group
-    if new is None or new.all() or not new.any():
-        return {}
-    return {"known_groups": ~new, "new_groups": new}
-
-
-def all_baselines(scored: Scored, metric: Metric, task: str) -> dict[str, np.ndarray]:
-    return {baseline_name(task): scored.headline(metric), **scored.simple}
-
-
-def held_out_figures(
-    scored: Scored,
-    metric: Metric | None,
-    target: "Target",
-    calibration: Calibration,
-    strongest: str | None,
+def figures_of_metric(
+    scored: Scored, metric: Metric, target: Target, strongest: str | None, site_column: str | None
 ) -> dict[str, Any]:
-    """The test figures. Without ``metric``, only those that do not depend on it."""
-    actual, predicted, weights = scored.actual, scored.predicted, scored.weights
-    figures: dict[str, Any] = {"rows": len(actual)}
-    if metric:
-        figures |= judged(scored, metric, strongest)
-        figures["baselines"] = {
-            name: number(metric(actual, values, weights))
-            for name, values in all_baselines(scored, metric, target.task).items()
-        }
-        for name, rows in known_and_new(scored).items():
-            part = scored.take(rows)
-            part = replace(part, units=usable_units(part.units, new_groups=name == "new_groups"))
-            figures.setdefault("parts", {})[name] = judged(part, metric)
-    figures["metrics"] = {
-        usual.name: {
-            "model": number(usual(actual, predicted, weights)),
-            "baseline": number(usual(actual, scored.headline(usual), weights)),
-        }
-        for usual in usual_metrics(target, calibration)
+    """The fields of the test section that depend on the run's metric."""
+    votes, cut = scored.votes, scored.truth.cut
+    parts = {}
+    for name, rows in scored.known_and_new().items():
+        part = scored.take(rows)
+        units = usable_units(part.truth.units, new_groups=name == "new_groups")
+        parts[name] = evaluate(part.with_truth(units=units), metric, target, strongest)
+    return {
+        **vars(evaluate(scored, metric, target, strongest)),
+        **{name: _against_rival(votes, metric, name) for name in votes.rivals},
+        "baselines": {
+            name: number(votes.truth.score(metric, votes.rule(metric, name)))
+            for name in (baseline_name(target.task), *votes.simple)
+        },
+        "parts": parts,
+        "levels": _levels(scored, metric, target, strongest),
+        "by_lead": by_lead(scored, metric, strongest),
+        "by_subgroup": by_subgroup(scored, metric, target, strongest, site_column),
+        "outer_folds": () if cut is None else slices(scored, metric, cut),
     }
-    if target.task == "regression":
-        lower, upper = calibration.interval(predicted)
-        figures["prediction_interval"] = {
-            "level": LEVEL,
-            "coverage": float(np.mean((lower <= actual) & (actual <= upper))),
-            "mean_width": float(np.mean(upper - lower)),
-        }
+
+
+def figures_of_task(scored: Scored, target: Target, level: float) -> dict[str, Any]:
+    """The fields of the test section that are the same whatever the run's metric is."""
+    return {
+        "rows": len(scored),
+        "metrics": _usual_figures(scored.votes, target),
+        "prediction_interval": _coverage(scored, level),
+        **curves.chart_data(scored.votes, target.positive),
+    }
+
+
+def _usual_figures(votes: Scored, target: Target) -> dict[str, Figure]:
+    figures = {}
+    for metric in usual_metrics(target):
+        model = Contender(votes.model(metric), votes.truth, metric)
+        baseline = number(votes.truth.score(metric, votes.headline(metric)))
+        figures[metric.name] = Figure(
+            model=model.score, baseline=baseline, interval=model.interval()
+        )
     return figures
+
+
+def _levels(
+    scored: Scored, metric: Metric, target: Target, strongest: str | None
+) -> dict[str, Level]:
+    if scored.group is None:
+        return {}
+    levels = {}
+    for name, voters in (("row", None), ("group", scored.group)):
+        votes = scored.with_truth(voters=voters).votes
+        evaluation = evaluate(votes, metric, target, strongest)
+        levels[name] = Level(**vars(evaluation), metrics=_usual_figures(votes, target))
+    return levels
+
+
+def _against_rival(votes: Scored, metric: Metric, name: str) -> RivalComparison:
+    given = is_given(votes.rivals[name])
+    if not given.any():
+        return RivalComparison(
+            rows=0,
+            metric=metric.name,
+            model=None,
+            baseline=None,
+            gain=None,
+            gain_interval=None,
+            verdict="inconclusive",
+            reason="it predicts none of the test rows",
+        )
+    votes = votes if given.all() else votes.take(given)
+    predicted = votes.rivals[name]
+    if is_labels(predicted):
+        predicted = votes.certain(predicted)
+        if metric.reads != "decisions":
+            metric = Metric.named(_OF_LABELS, metric.positive)
+    model = Contender(votes.model(metric), votes.truth, metric)
+    comparison = model.against(votes.shown_to(metric, predicted))
+    return RivalComparison(
+        **vars(comparison), rows=len(votes), metric=metric.name, model=model.score
+    )
+
+
+def _coverage(scored: Scored, level: float) -> Coverage | None:
+    lower, upper, actual = scored.lower, scored.upper, scored.truth.actual
+    if lower is None or upper is None:
+        return None
+    miss = np.maximum(lower - actual, 0) + np.maximum(actual - upper, 0)
+    width = float(np.mean(upper - lower))
+    return Coverage(
+        level=level,
+        coverage=float(np.mean(miss == 0)),
+        mean_width=width,
+        interval_score=width + 2 / (1 - level) * float(miss.mean()),
+    )

@@ -1,7 +1,6 @@
-"""The arithmetic of each metric, in one of two forms that make rescoring subsets cheap.
+"""The metrics that are a function of a few weighted sums over the rows.
 
-Most metrics are a function of a few weighted sums (`Sums`), so one pass scores every group and
-every leave-one-out set. Rank metrics sort once and return a function of the row weights.
+In that form, `Sums`, one pass scores every group and every set that leaves one group out.
 """
 
 from collections.abc import Callable
@@ -9,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-Rescorer = Callable[[np.ndarray], float]
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
+_MOST_NEWTON_STEPS = 40
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,11 @@ class Sums:
             scores = self.finish(totals[1:] / totals[0])
         return np.where((totals[0] > 0) & np.isfinite(scores), scores, np.nan)
 
+    def without(self, weights: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
+        """The score of all rows but those of each of ``count`` sets."""
+        totals = self.totals(weights, codes, count)
+        return self.scores(totals.sum(axis=1, keepdims=True) - totals)
+
     def score(self, weights: np.ndarray) -> float:
         return float(self.scores(self.totals(weights, None, 1))[0])
 
@@ -62,6 +66,26 @@ def rmse(actual: np.ndarray, predicted: np.ndarray) -> Sums:
 
 def mape(actual: np.ndarray, predicted: np.ndarray) -> Sums:
     return Sums((np.abs(predicted - actual) / np.where(actual == 0, np.nan, np.abs(actual)),))
+
+
+def wape(actual: np.ndarray, predicted: np.ndarray) -> Sums:
+    return Sums((np.abs(predicted - actual), np.abs(actual)), lambda m: m[0] / m[1])
+
+
+def rmsle(actual: np.ndarray, predicted: np.ndarray) -> Sums:
+    """A negative prediction counts as 0, and a negative target leaves the score undefined."""
+    return rmse(np.log1p(np.where(actual < 0, np.nan, actual)), np.log1p(np.maximum(predicted, 0)))
+
+
+def poisson(actual: np.ndarray, predicted: np.ndarray) -> Sums:
+    """The deviance is infinite for a predicted 0, so that is raised as log loss raises it."""
+    count, rate = np.where(actual < 0, np.nan, actual), np.maximum(predicted, SMALLEST_PROBABILITY)
+    return Sums((2 * (count * np.log(np.where(count > 0, count / rate, 1)) - count + rate),))
+
+
+def pinball(actual: np.ndarray, predicted: np.ndarray, quantile: float) -> Sums:
+    short = actual - predicted
+    return Sums((np.maximum(quantile * short, (quantile - 1) * short),))
 
 
 def bias(actual: np.ndarray, predicted: np.ndarray) -> Sums:
@@ -114,8 +138,15 @@ def decisions(name: str, actual: np.ndarray, decided: np.ndarray, classes: int, 
         hits = np.vstack([hits[:-1], np.zeros_like(hits[:1])])  # The last bin holds the misses.
         if name == "precision":
             return np.where(called[of] > 0, hits[of] / called[of], 0.0)
-        if name == "recall":
+        if name in ("recall", "sensitivity"):
             return hits[of] / present[of]
+        if name == "ppv":
+            return hits[of] / called[of]
+        if name in ("specificity", "npv"):
+            others = np.arange(classes + 1) != of
+            negatives = present[others].sum(axis=0)
+            cleared = negatives - (called[of] - hits[of])
+            return cleared / (negatives if name == "specificity" else called[others].sum(axis=0))
         if name == "balanced_accuracy":
             return np.nansum(hits / present, axis=0) / (present > 0).sum(axis=0)
         f1 = 2 * hits / (present + called)
@@ -128,53 +159,44 @@ def decisions(name: str, actual: np.ndarray, decided: np.ndarray, classes: int, 
     return Sums((present, decided.astype(np.intp), hit), finish, classes + 1)
 
 
-def _ties(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The order that sorts ``values``, and where each run of equal values starts in it."""
-    order = np.argsort(values)
-    ordered = values[order]
-    return order, np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+def recalibration(
+    name: str, is_positive: np.ndarray, chance: np.ndarray, weights: np.ndarray
+) -> Sums:
+    """The slope or the intercept of a logistic regression of the outcome on the log odds.
 
+    The intercept is fitted with the slope held at 1 (Cox 1958; Van Calster et al. 2016). The sums
+    are those of one Newton step from the fit to all rows. They are exact for all rows, and for a
+    set that leaves a few out they are Pregibon's (1981) one-step approximation.
+    """
+    chance = np.clip(chance, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+    log_odds, has_slope = np.log(chance / (1 - chance)), name == "calibration_slope"
+    undefined = Sums((np.full(len(chance), np.nan),))
+    if has_slope and np.ptp(log_odds) < 1e-9:
+        return undefined
+    x = log_odds - log_odds.mean()
+    offset = 0 if has_slope else log_odds
 
-def spearman(actual: np.ndarray, predicted: np.ndarray) -> Rescorer:
-    levels = [np.unique(values, return_inverse=True)[1] for values in (actual, predicted)]
+    def terms(fit: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each row's part of the likelihood's two first and three second derivatives."""
+        fitted = (1 + np.tanh((offset + fit[0] + fit[1] * x) / 2)) / 2
+        residual, curvature = is_positive - fitted, fitted * (1 - fitted)
+        return residual, residual * x, curvature, curvature * x, curvature * x * x
 
-    def score(weights: np.ndarray) -> float:
-        masses = [np.bincount(level, weights) for level in levels]
-        y, p = ((m.cumsum() - m / 2)[level] for m, level in zip(masses, levels, strict=True))
-        return pearson(y, p).score(weights)
+    def step(m: np.ndarray) -> np.ndarray:
+        if not has_slope:
+            return np.array([m[0] / m[2], 0 * m[0]])
+        solved = [m[4] * m[0] - m[3] * m[1], m[2] * m[1] - m[3] * m[0]]
+        return np.array(solved) / (m[2] * m[4] - m[3] ** 2)
 
-    return score
-
-
-def ranking(name: str, is_positive: np.ndarray, chance: np.ndarray) -> Rescorer:
-    """AUC, average precision or top-decile lift. Tied rows share their place."""
-    order: np.ndarray | slice
-    if (chance == chance[0]).all():  # A baseline: one run of ties, with nothing to sort.
-        order, starts = slice(None), np.zeros(1, int)
-    else:
-        order, starts = _ties(-chance)
-    is_positive = is_positive[order]
-
-    def score(weights: np.ndarray) -> float:
-        mass = weights[order]
-        hits = mass * is_positive
-        if len(starts) < len(mass):
-            mass, hits = np.add.reduceat(mass, starts), np.add.reduceat(hits, starts)
-        found, seen = hits.cumsum(), mass.cumsum()
-        if not 0 < found[-1] < seen[-1] * (1 - 1e-12):
-            return np.nan
-        if name == "auc":
-            pairs = found[-1] * (seen[-1] - found[-1])
-            return float(((mass - hits) * (found - hits / 2)).sum() / pairs)
-        if name == "average_precision":
-            return float((hits * found / np.maximum(seen, 1e-300)).sum() / found[-1])
-        in_top = np.interp(seen[-1] / 10, np.append(0, seen), np.append(0, found))
-        return float(10 * in_top / found[-1])
-
-    return score
-
-
-def one_against_rest(name: str, actual: np.ndarray, proba: np.ndarray) -> Rescorer:
-    """The mean over classes; undefined when one of them is absent."""
-    scorers = [ranking(name, actual == code, proba[:, code]) for code in range(proba.shape[1])]
-    return lambda weights: float(np.mean([score(weights) for score in scorers]))
+    fit, place = np.zeros(2), int(has_slope)
+    for _ in range(_MOST_NEWTON_STEPS):
+        columns = terms(fit)
+        with np.errstate(all="ignore"):
+            change = step(np.array([column @ weights for column in columns]))
+        if not np.isfinite(change).all():
+            break
+        if np.abs(change).max() < 1e-8:
+            return Sums(columns, lambda m: fit[place] + step(m)[place])
+        # Far from the fit, a whole step of the intercept alone can overshoot without end.
+        fit[:] += change if has_slope else np.clip(change, -1, 1)
+    return undefined  # The chances separate the classes, or there is only one class.

@@ -2,41 +2,56 @@
 
 from __future__ import annotations
 
-import difflib
-import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from nextfold.errors import InputError
-from nextfold.scoring import formulas
-from nextfold.scoring.formulas import Rescorer, Sums
+from nextfold.scoring import formulas, ranks
+from nextfold.scoring.demand import Demand
+from nextfold.scoring.formulas import Sums
 
 if TYPE_CHECKING:
     from nextfold.table import Target
 
+Objective = Literal["absolute", "squared", "relative", "poisson", "quantile", "squared_log", "log"]
+
 
 class Definition(NamedTuple):
+    """``tasks`` are those that the metric can select a model for; it is only reported for others.
+
+    ``objective`` is the loss that learners should train on for a target that is a number.
+    """
+
     title: str
     tasks: tuple[str, ...]
-    reads: str  # "values", "decisions" or "ranks"
+    reads: Literal["values", "decisions", "ranks"]
     greater_is_better: bool = False
     bounds: tuple[float, float] = (0, np.inf)
+    objective: Objective = "squared"
 
 
 _NUMBERS, _BINARY, _CLASSES = ("regression",), ("binary",), ("binary", "multiclass")
+_OF_SPREAD = ("pearson", "calibration_slope")  # These read only how the predictions differ.
+_ANY = (-np.inf, np.inf)
+_MOST_CELLS = 500_000  # Rank metrics score this many weights at a time, to bound the memory.
 DEFINITIONS = {
-    "mae": Definition("mean absolute error", _NUMBERS, "values"),
+    "mae": Definition("mean absolute error", _NUMBERS, "values", objective="absolute"),
     "rmse": Definition("root mean squared error", _NUMBERS, "values"),
     "mse": Definition("mean squared error", _NUMBERS, "values"),
-    "mape": Definition("mean absolute relative error", _NUMBERS, "values"),
+    "mape": Definition("mean absolute relative error", _NUMBERS, "values", objective="relative"),
+    "mase": Definition("mean absolute scaled error", _NUMBERS, "values", objective="absolute"),
+    "wape": Definition("absolute error over the total", _NUMBERS, "values", objective="absolute"),
+    "rmsle": Definition("root mean squared log error", _NUMBERS, "values", objective="squared_log"),
+    "poisson": Definition("Poisson deviance", _NUMBERS, "values", objective="poisson"),
+    "pinball": Definition("pinball loss", _NUMBERS, "values", objective="quantile"),
     "r2": Definition("R²", _NUMBERS, "values", True, (-np.inf, 1)),
     "pearson": Definition("Pearson correlation", _NUMBERS, "values", True, (-1, 1)),
     "spearman": Definition("Spearman correlation", _NUMBERS, "ranks", True, (-1, 1)),
-    "bias": Definition("mean of prediction minus actual", (), "values"),
+    "bias": Definition("mean of prediction minus actual", (), "values", bounds=_ANY),
     "logloss": Definition("log loss", _CLASSES, "values"),
     "brier": Definition("Brier score", _CLASSES, "values", False, (0, 2)),
     "auc": Definition("AUC", _CLASSES, "ranks", True, (0, 1)),
@@ -49,10 +64,18 @@ DEFINITIONS = {
     "f1": Definition("F1", _BINARY, "decisions", True, (0, 1)),
     "f1_macro": Definition("macro F1", _CLASSES, "decisions", True, (0, 1)),
     "f1_weighted": Definition("weighted F1", _CLASSES, "decisions", True, (0, 1)),
+    "sensitivity": Definition("sensitivity", (), "decisions", True, (0, 1)),
+    "specificity": Definition("specificity", (), "decisions", True, (0, 1)),
+    "ppv": Definition("positive predictive value", (), "decisions", True, (0, 1)),
+    "npv": Definition("negative predictive value", (), "decisions", True, (0, 1)),
+    "calibration_slope": Definition("calibration slope", (), "values", bounds=_ANY),
+    "calibration_intercept": Definition("calibration intercept", (), "values", bounds=_ANY),
 }
 
 
-def decide(proba: np.ndarray, positive: int | None, threshold: float | None) -> np.ndarray:
+def decide(
+    proba: np.ndarray, positive: int | None, threshold: float | np.ndarray | None
+) -> np.ndarray:
     """Class codes: ``positive`` from ``threshold`` on, else the likeliest of the others."""
     if positive is None or threshold is None:
         return proba.argmax(axis=1)
@@ -73,7 +96,9 @@ class Metric:
     """A score of predictions against encoded targets; NaN where it is undefined.
 
     ``predicted`` is 1-D for regression, and (rows, classes) probabilities for classification. A
-    class code of -1 is a class that the model has never seen, and counts as an error.
+    class code of -1 is a class that the model has never seen, and counts as an error. Under
+    ``mase``, `Truth` divides both by each row's scale first. ``reason`` is a sentence on why the
+    metric was chosen, where it is not the usual default.
     """
 
     name: str
@@ -82,6 +107,27 @@ class Metric:
     threshold: float | None = None
     function: Callable[..., float] | None = None
     function_takes_weights: bool = False
+    function_objective: Objective = "squared"
+    quantile: float = 0.5
+    reason: str | None = None
+
+    @classmethod
+    def named(cls, name: str, positive: int | None = None, quantile: float | None = None) -> Metric:
+        """A built-in metric, which applies no threshold of its own."""
+        return cls(name, DEFINITIONS[name].greater_is_better, positive, quantile=quantile or 0.5)
+
+    @property
+    def objective(self) -> Objective:
+        """The loss that learners should train on."""
+        if self.function:
+            return self.function_objective
+        definition = DEFINITIONS[self.name]
+        return definition.objective if definition.tasks == _NUMBERS else "log"
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether each error is divided by its series' seasonal-naive error."""
+        return self.name == "mase" and not self.function
 
     @property
     def reads(self) -> str:
@@ -89,12 +135,12 @@ class Metric:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        return (-np.inf, np.inf) if self.function else DEFINITIONS[self.name].bounds
+        return _ANY if self.function else DEFINITIONS[self.name].bounds
 
     @property
     def judges_order(self) -> bool:
         """Whether all constant predictions score the same."""
-        return self.reads == "ranks" or (self.name == "pearson" and not self.function)
+        return self.reads == "ranks" or (self.name in _OF_SPREAD and not self.function)
 
     @property
     def is_summed(self) -> bool:
@@ -115,8 +161,8 @@ class Metric:
             return score if np.isfinite(score) else np.nan
         weights = _or_ones(weights, len(actual))
         if not self.is_summed:
-            return self._rescorer(actual, predicted)(weights)
-        return self._sums(actual, predicted).score(weights)
+            return float(self._rescorer(actual, predicted)(weights[None])[0])
+        return self._sums(actual, predicted, weights).score(weights)
 
     def loss(
         self, actual: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None
@@ -135,8 +181,9 @@ class Metric:
         """The score of the rows that hold each code, from 0 to the largest."""
         count = int(codes.max()) + 1
         if self.is_summed:
-            sums = self._sums(actual, predicted)
-            return sums.scores(sums.totals(_or_ones(weights, len(codes)), codes, count))
+            weights = _or_ones(weights, len(codes))
+            sums = self._sums(actual, predicted, weights)
+            return sums.scores(sums.totals(weights, codes, count))
         return np.array([self._part(r, actual, predicted, weights) for r in members(codes, count)])
 
     def without(
@@ -153,11 +200,12 @@ class Metric:
             return np.array([self._part(rows, actual, predicted, weights) for rows in kept])
         weights = _or_ones(weights, len(codes))
         if self.is_summed:
-            sums = self._sums(actual, predicted)
-            totals = sums.totals(weights, codes, count)
-            return sums.scores(totals.sum(axis=1, keepdims=True) - totals)
+            return self._sums(actual, predicted, weights).without(weights, codes, count)
         score = self._rescorer(actual, predicted)
-        return np.array([score(weights * (codes != code)) for code in range(count)])
+        batches = np.array_split(
+            np.arange(count), min(count, 1 + count * len(codes) // _MOST_CELLS)
+        )
+        return np.concatenate([score(weights * (codes != batch[:, None])) for batch in batches])
 
     def _part(
         self,
@@ -173,19 +221,24 @@ class Metric:
                 return np.nan
             raise
 
-    def _sums(self, actual: np.ndarray, predicted: np.ndarray) -> Sums:
+    def _sums(self, actual: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> Sums:
+        if self.name == "pinball":
+            return formulas.pinball(actual, predicted, self.quantile)
+        if self.name.startswith("calibration"):
+            chance = predicted[:, self.positive]
+            return formulas.recalibration(self.name, actual == self.positive, chance, weights)
         if self.reads == "values":
-            return getattr(formulas, self.name)(actual, predicted)
+            return getattr(formulas, "mae" if self.is_scaled else self.name)(actual, predicted)
         decided = decide(predicted, self.positive, self.threshold)
         classes = predicted.shape[1]
         return formulas.decisions(self.name, actual, decided, classes, self.positive or 0)
 
-    def _rescorer(self, actual: np.ndarray, predicted: np.ndarray) -> Rescorer:
+    def _rescorer(self, actual: np.ndarray, predicted: np.ndarray) -> ranks.Rescorer:
         if self.name == "spearman":
-            return formulas.spearman(actual, predicted)
+            return ranks.spearman(actual, predicted)
         if self.positive is None or (self.name == "auc" and predicted.shape[1] > 2):
-            return formulas.one_against_rest(self.name, actual, predicted)
-        return formulas.ranking(self.name, actual == self.positive, predicted[:, self.positive])
+            return ranks.one_against_rest(self.name, actual, predicted)
+        return ranks.ranking(self.name, actual == self.positive, predicted[:, self.positive])
 
 
 def _or_ones(weights: np.ndarray | None, rows: int) -> np.ndarray:
@@ -212,6 +265,8 @@ def parse_threshold(threshold: float | str | None, target: Target) -> float | st
             f'Cannot apply a threshold: "{target.name}" has {len(target.classes)} classes. '
             "Name the class of interest with --positive."
         )
+    if demand := Demand.parse(threshold):
+        return str(demand)
     names = [name for name in metric_names(target) if DEFINITIONS[name].reads == "decisions"]
     if str(threshold).lower() in names:
         return str(threshold).lower()
@@ -220,58 +275,5 @@ def parse_threshold(threshold: float | str | None, target: Target) -> float | st
             return float(threshold)
     raise InputError(
         f'Cannot use "{threshold}" as a threshold. Give --threshold a probability between 0 and 1, '
-        f"or a metric to maximise: {', '.join(names)}."
+        f'a demand such as "sensitivity>=0.9", or a metric to maximise: {", ".join(names)}.'
     )
-
-
-def resolve_metric(
-    metric: str | Callable[..., float] | None,
-    target: Target,
-    threshold: float | str | None = None,
-) -> Metric:
-    """Turn the ``metric`` option into a `Metric`.
-
-    Parameters
-    ----------
-    metric : str, callable or None
-        A name; or ``f(actual, predicted[, sample_weight])``, where lower is better unless
-        ``f.greater_is_better`` is true; or None for MAE or log loss.
-    target : Target
-    threshold : float, optional
-        The ``threshold`` option. A number is applied by metrics of predicted classes.
-    """
-    cut = parse_threshold(threshold, target)
-    if not isinstance(cut, float):
-        cut = 0.5 if target.task == "binary" else None
-    if callable(metric):
-        name = getattr(metric, "__name__", type(metric).__name__)
-        weighted = "sample_weight" in inspect.signature(metric).parameters
-        greater = bool(getattr(metric, "greater_is_better", False))
-        return Metric(name, greater, target.positive, cut, metric, weighted)
-    name = (metric or ("mae" if target.task == "regression" else "logloss")).lower()
-    if name == "f1" and target.task == "multiclass" and target.positive is None:
-        name = "f1_macro"
-    if name not in (names := metric_names(target)):
-        close = [] if name in DEFINITIONS else difflib.get_close_matches(name, names, 1)
-        hint = f' Did you mean "{close[0]}"?' if close else ""
-        raise InputError(
-            f'Cannot score a {target.task} target with "{metric}".{hint} '
-            f"Use --metric with one of: {', '.join(names)}."
-        )
-    return Metric(name, DEFINITIONS[name].greater_is_better, target.positive, cut)
-
-
-def validation_score(
-    metric: Metric,
-    actual: np.ndarray,
-    predicted: np.ndarray,
-    weights: np.ndarray | None,
-    fold: np.ndarray,
-    overlapping: bool,
-) -> float:
-    """Score validation rows pooled, or as the mean of the cuts' scores when the cuts overlap."""
-    if not overlapping:
-        return metric(actual, predicted, weights)
-    scores = metric.within(fold, actual, predicted, weights)
-    defined = scores[~np.isnan(scores)]
-    return float(defined.mean()) if len(defined) else np.nan

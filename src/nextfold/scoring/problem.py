@@ -1,24 +1,31 @@
-"""The values that scoring is given, and the scored rows that it works on."""
+"""The values that scoring is given: what a run predicts, and its validation predictions."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nextfold.errors import InputError
+from nextfold.scoring.choice import check_domain, fingerprint_function
 from nextfold.scoring.metrics import Metric, parse_threshold
+from nextfold.scoring.rivals import read_reference
+from nextfold.scoring.truth import Truth
+from nextfold.timeline import Timing, read_timing, seasonal_errors
 
 if TYPE_CHECKING:
     from nextfold.settings import Settings
     from nextfold.splits.plan import Plan
     from nextfold.table import Table, Target
 
+_MOST_TRIAL_ROWS = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What a run predicts and how it is judged. Refuses a metric that cannot judge it."""
+    """What a run predicts and how it is judged. Refuses a way of judging that cannot work."""
 
     table: Table
     plan: Plan
@@ -28,36 +35,51 @@ class Problem:
 
     def __post_init__(self) -> None:
         parse_threshold(self.settings.threshold, self.target)
-        if self.metric.function:
-            self._try_own_metric()
-        elif self.metric.name == "mape":
-            zeros = np.count_nonzero(self.actual(self.plan.development) == 0)
-            if zeros:
-                raise InputError(
-                    f'Cannot use mape: "{self.target.name}" is 0 in {zeros:,} development rows, '
-                    "and mape divides by it. Use --metric mae."
-                )
-
-    def _try_own_metric(self) -> None:
-        """A function must work, and must not prefer wrong predictions to right ones."""
-        rows, name = self.plan.development[:100_000], self.metric.name
-        actual, classes = self.actual(rows), len(self.target.classes)
-        right = 0.9 * np.eye(classes)[actual] + 0.1 / classes if classes else actual
-        wrong = np.random.default_rng(0).permutation(right)
-        try:
-            losses = [self.metric.loss(actual, each, self.weights(rows)) for each in (right, wrong)]
-        except Exception as error:
+        if self.settings.score_by == "group":
+            self._check_votes()
+        if self.table.reference is not None:
+            read_reference(self.table.reference, self.target)
+        if self.metric.is_scaled and self.table.times is None:
             raise InputError(
-                f'The metric "{name}" failed: {type(error).__name__}: {error}\nIt is called as '
-                "f(actual, predicted), with probabilities for classes. Change it, or name a "
-                'built-in metric, as in metric="accuracy".'
-            ) from error
-        if losses[0] > losses[1]:
-            raise InputError(
-                f'The metric "{name}" would prefer shuffled predictions to perfect ones. Set '
-                f"{name}.greater_is_better = {not self.metric.greater_is_better}, or name a "
-                'built-in metric, as in metric="r2".'
+                "Cannot use mase: it divides by the error of a seasonal forecast, which needs "
+                "--time. Name that column, or use --metric mae."
             )
+        if self.metric.function:
+            self.metric_identity  # noqa: B018  Tries the function, and refuses one that fails.
+        else:
+            check_domain(self.metric, self.actual(self.plan.development), self.target)
+
+    def _check_votes(self) -> None:
+        if self.table.groups is None:
+            raise InputError("--score-by group needs --group. Name that column.")
+        if not self.has_group_targets:
+            raise InputError(
+                f'Cannot score by group: "{self.target.name}" varies within a '
+                f'"{self.table.groups.name}", so a group has no one right answer. Leave out '
+                "--score-by, or give each group one target."
+            )
+
+    @cached_property
+    def has_group_targets(self) -> bool:
+        """Whether the target is constant within each group, in the development rows."""
+        if self.table.groups is None:
+            return False
+        rows = self.plan.development
+        actual, codes = self.actual(rows), self.table.groups.codes[rows]
+        of_group = np.zeros(codes.max() + 1, actual.dtype)
+        of_group[codes] = actual
+        return bool((of_group[codes] == actual).all())
+
+    @cached_property
+    def metric_identity(self) -> str:
+        """Equal for two runs of the same data and folds only if their scores mean the same."""
+        identity = self.metric.name
+        if self.metric.function:
+            truth = self.truth(self.plan.development[:_MOST_TRIAL_ROWS])
+            identity = f"function {fingerprint_function(self.metric, truth, self.target)}"
+        elif self.metric.objective == "quantile":
+            identity += f" at {self.metric.quantile}"
+        return identity + (" by group" if self.settings.score_by == "group" else "")
 
     def actual(self, rows: np.ndarray) -> np.ndarray:
         return self.target.encode(self.table.target.iloc[rows])
@@ -72,6 +94,26 @@ class Problem:
     def weights(self, rows: np.ndarray) -> np.ndarray | None:
         return None if self.table.weights is None else self.table.weights[rows]
 
+    def truth(self, rows: np.ndarray, train: np.ndarray | None = None) -> Truth:
+        """The targets of ``rows``. The scale of ``mase`` comes from ``train``, or development."""
+        groups, scale = self.table.groups, None
+        if self.metric.is_scaled:
+            scale = (self._development_scale if train is None else self._scale(train))[rows]
+        voters = groups.codes[rows] if groups and self.settings.score_by == "group" else None
+        return Truth(self.actual(rows), self.weights(rows), scale, voters)
+
+    @cached_property
+    def timing(self) -> Timing | None:
+        return read_timing(self.table, self.settings)
+
+    @cached_property
+    def _development_scale(self) -> np.ndarray:
+        return self._scale(self.plan.development)
+
+    def _scale(self, train: np.ndarray) -> np.ndarray:
+        assert self.timing is not None
+        return seasonal_errors(self.timing, train, self.actual(train))
+
 
 @dataclass(frozen=True, eq=False)
 class Validation:
@@ -85,42 +127,3 @@ class Validation:
     def overlapping(self) -> bool:
         """Whether a row is validated more than once."""
         return bool(np.bincount(self.rows).max() > 1)
-
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """Rows with their targets, the model's predictions and those of the baselines.
-
-    ``guess`` is the class that the headline baseline names. ``units`` holds codes under "group"
-    and "time" for the intervals, and is empty when rows are independent.
-    """
-
-    actual: np.ndarray
-    predicted: np.ndarray
-    baseline: np.ndarray
-    guess: np.ndarray | None = None
-    weights: np.ndarray | None = None
-    new_group: np.ndarray | None = None
-    simple: dict[str, np.ndarray] = field(default_factory=dict)
-    units: dict[str, np.ndarray] = field(default_factory=dict)
-
-    def headline(self, metric: Metric) -> np.ndarray:
-        """The headline baseline's predictions, in the form that ``metric`` should judge."""
-        if metric.reads == "decisions":
-            return np.eye(self.baseline.shape[1])[self.guess]
-        if metric.judges_order:  # Each fold's own constant would put the folds in an order.
-            return np.broadcast_to(self.baseline[0], self.baseline.shape)
-        return self.baseline
-
-    def take(self, rows: np.ndarray) -> Scored:
-        def taken(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: array[rows] for key, array in value.items()}
-            return None if value is None else value[rows]
-
-        return Scored(**{name: taken(value) for name, value in vars(self).items()})
-
-
-def number(value: float | np.floating) -> float | None:
-    """A figure for JSON: None where it is undefined."""
-    return float(value) if np.isfinite(value) else None

@@ -4,6 +4,9 @@ pydantic's ``TypeAdapter`` reads and writes them. A figure is None where it is u
 that does not apply to a run is empty, and is then left out of the JSON.
 """
 
+# ruff: noqa: RUF009  # `_optional` returns a dataclass field, which is no shared default.
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -24,6 +27,11 @@ JUDGEMENTS = frozenset(
         "decided_by",
     }
 )
+
+
+def number(value: float) -> float | None:
+    """A figure for JSON: None where it is undefined."""
+    return float(value) if math.isfinite(value) else None
 
 
 def _optional(empty: Callable[[], Any] = lambda: None) -> Any:
@@ -89,8 +97,8 @@ class GroupSlice(Slice):
 
 @dataclass(frozen=True, kw_only=True)
 class PeriodSlice(Slice):
-    start: str | float
-    end: str | float
+    start: str | int | float
+    end: str | int | float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,11 +161,15 @@ class Level(Evaluation):
 
 @dataclass(frozen=True, kw_only=True)
 class Coverage:
-    """How many rows lay inside their prediction interval, and how wide those were."""
+    """How many rows lay inside their prediction interval, and how wide those were.
+
+    ``interval_score`` is Winkler's: the width, plus 2 / (1 - level) times the distance of a miss.
+    """
 
     level: float
     coverage: float
     mean_width: float
+    interval_score: float | None = _optional()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,7 +222,10 @@ class Decile:
 
 @dataclass(frozen=True, kw_only=True)
 class Breakdown:
-    """What both sections hold: the usual metrics, the simple rules and the data of the charts."""
+    """What both sections hold: the usual metrics, the simple rules and the data of the charts.
+
+    ``site_column`` is the key of ``by_subgroup`` under which each subgroup is one group.
+    """
 
     metrics: dict[str, Figure]
     baselines: dict[str, float | None]
@@ -221,6 +236,7 @@ class Breakdown:
     by_time: tuple[PeriodSlice, ...] = _optional(tuple)
     by_lead: tuple[LeadSlice, ...] = _optional(tuple)
     by_subgroup: dict[str, tuple[Subgroup, ...]] = _optional(dict)
+    site_column: str | None = _optional()
     sample: Sample | None = _optional()
     confusion: tuple[tuple[int, ...], ...] = _optional(tuple)
     calibration: tuple[ReliabilityBin, ...] = _optional(tuple)

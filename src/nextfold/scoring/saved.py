@@ -1,85 +1,207 @@
-"""Scored rows as ``test_predictions.csv``, and the test figures again from that file alone."""
+"""Scored rows as the run's two files of predictions, and the figures again from those alone."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nextfold.scoring.calibration import Calibration, class_columns, prediction_frame
-from nextfold.scoring.figures import held_out_figures, known_and_new, with_threshold
-from nextfold.scoring.metrics import resolve_metric
-from nextfold.scoring.problem import Problem, Scored
+from nextfold.scoring.calibration import Calibration, class_columns
+from nextfold.scoring.comparison import compare
+from nextfold.scoring.cuts import validation_rows
+from nextfold.scoring.figures import figures_of_metric, figures_of_task
+from nextfold.scoring.metrics import Metric
+from nextfold.scoring.problem import Problem, Validation
+from nextfold.scoring.results import Comparison, Scores
+from nextfold.scoring.rivals import RIVALS, is_labels
+from nextfold.scoring.scored import Scored
+from nextfold.scoring.truth import Truth
+from nextfold.scoring.units import UNIT_NAMES
 from nextfold.table import Target
+from nextfold.table.csv import read_written_csv
+from nextfold.timeline import Origins
 
-_OURS = ("row", "actual", "prediction", "lower", "upper", "baseline", "weight", "new_group")
-_OUR_PREFIXES = ("proba_", "baseline_", "unit_")
+_LABELS = ("actual", "prediction", "baseline", "reference")
+_OURS = (
+    *_LABELS,
+    *("row", "fold", "outer_fold", "origin", "lead", "lower", "upper", "threshold", "automl"),
+    *("weight", "scale", "new_group", "group_code", "voter"),
+)
+_OUR_PREFIXES = ("proba_", "baseline_", "automl_", "reference_", "unit_", "subgroup_")
 
 
-def to_frame(problem: Problem, scored: Scored, calibration: Calibration) -> pd.DataFrame:
-    """The test rows with every number that their scores are made of."""
-    table, target, rows = problem.table, problem.target, problem.plan.test
+def test_frame(problem: Problem, scored: Scored, rows: np.ndarray) -> pd.DataFrame:
+    """The content of ``test_predictions.csv``: every number that the test figures are made of."""
+    target, truth, guess = problem.target, scored.truth, scored.guess
+    columns = _keys(problem, rows) | {"outer_fold": truth.cut}
+    if scored.origins and (times := problem.table.times):
+        origin = pd.Index(scored.origins.origin)
+        if times.zone:
+            origin = origin.tz_localize("UTC").tz_convert(times.zone)
+        columns |= {"origin": origin, "lead": scored.origins.lead}
+    columns |= _outcomes(problem, scored, rows)
+    columns["baseline"] = scored.baseline if guess is None else target.decode(guess)
+    if target.classes:
+        columns |= class_columns("proba", scored.predicted, target)
+        columns |= class_columns("baseline_proba", scored.baseline, target)
+    columns |= {"lower": scored.lower, "upper": scored.upper}
+    for name, values in scored.simple.items():
+        columns |= _columns(f"baseline_{name}", values, target)
+    for name, values in scored.rivals.items():
+        columns |= _columns(name, values, target)
+    if truth.cut is not None:
+        columns["threshold"] = scored.threshold
+    if scored.known_and_new():
+        columns["new_group"] = np.asarray(scored.new_group, dtype=np.int8)
+    if truth.voters is None:
+        columns["group_code"] = scored.group
+    columns |= {f"subgroup_{name}": values.codes for name, values in scored.subgroups.items()}
+    return _frame(columns | _counting(truth))
+
+
+def validation_frame(
+    problem: Problem, validation: Validation, calibration: Calibration
+) -> pd.DataFrame:
+    """The content of ``validation_predictions.csv``, from which two runs can be compared."""
+    scored, rows = validation_rows(problem, validation, calibration)
+    columns = {"row": rows, "fold": scored.truth.cut} | _outcomes(problem, scored, rows)
+    if problem.target.classes:
+        columns |= class_columns("proba", scored.predicted, problem.target)
+    return _frame(columns | {"threshold": scored.threshold} | _counting(scored.truth))
+
+
+def _keys(problem: Problem, rows: np.ndarray) -> dict[str, Any]:
     columns: dict[str, Any] = {"row": rows}
     for name in (*problem.settings.group, *problem.settings.time):
         is_taken = name in _OURS or name.startswith(_OUR_PREFIXES)
-        columns[f"input_{name}" if is_taken else name] = table.frame[name].array.take(rows)
-    columns["actual"] = table.target.array.take(rows)
-    predictions = prediction_frame(scored.predicted, target, calibration)
-    columns["prediction"] = predictions.pop("prediction")
-    is_number = scored.guess is None
-    columns["baseline"] = scored.baseline if scored.guess is None else target.decode(scored.guess)
-    columns |= predictions.items()
-    if not is_number:
-        columns |= class_columns("baseline_proba", scored.baseline, target)
-    for name, values in scored.simple.items():
-        column = f"baseline_{name}"
-        columns |= {column: values} if is_number else class_columns(column, values, target)
-    if scored.weights is not None:
-        columns["weight"] = scored.weights
-    if known_and_new(scored):
-        columns["new_group"] = np.asarray(scored.new_group, dtype=np.int8)
-    columns |= {f"unit_{name}": codes for name, codes in scored.units.items()}
-    return pd.DataFrame(columns, copy=False)
+        columns[f"input_{name}" if is_taken else name] = problem.table.frame[name].array.take(rows)
+    return columns
 
 
-def rescore(frame: pd.DataFrame, metrics: dict[str, Any], run: dict[str, Any]) -> dict[str, Any]:
-    """Recompute the test figures from ``test_predictions.csv``.
+def _outcomes(problem: Problem, scored: Scored, rows: np.ndarray) -> dict[str, Any]:
+    target, predicted = problem.target, scored.predicted
+    if target.classes:
+        predicted = target.decode(scored.decided(target.positive, predicted))
+    return {"actual": problem.table.target.array.take(rows), "prediction": predicted}
 
-    Every key of the result is a key of ``metrics["test"]`` and should hold the same value. Those
-    that depend on a user's own metric function are left out.
+
+def _columns(name: str, predicted: np.ndarray, target: Target) -> dict[str, np.ndarray]:
+    if is_labels(predicted):
+        return {name: np.array([*target.classes, None], object)[predicted]}
+    return class_columns(name, predicted, target) if target.classes else {name: predicted}
+
+
+def _counting(truth: Truth) -> dict[str, Any]:
+    units = {f"unit_{kind}": codes for kind, codes in truth.units.items()}
+    return {"weight": truth.weights, "scale": truth.scale, "voter": truth.voters} | units
+
+
+def _frame(columns: dict[str, Any]) -> pd.DataFrame:
+    present = {name: values for name, values in columns.items() if values is not None}
+    return pd.DataFrame(present, copy=False)
+
+
+def read_predictions(path: Path, target: Target) -> pd.DataFrame:
+    """Read either file of predictions, so that labels such as "007" stay text."""
+    is_text = any(isinstance(label, str) for label in target.classes)
+    return read_written_csv(path, _LABELS if is_text else ())
+
+
+def rescore(
+    frame: pd.DataFrame,
+    stated: Scores,
+    metric_name: str,
+    target: Target,
+    threshold: float | None,
+    quantile: float | None = None,
+    strongest: str | None = None,
+) -> Scores:
+    """``stated``, with all that ``test_predictions.csv`` determines computed again from it.
+
+    Figures of a user's own metric function stay as they are stated. ``strongest`` names a rule to
+    judge against in place of the stated one.
     """
-    target, calibration = Target.from_json(run["target"]), Calibration.from_json(run["calibration"])
-    is_number = target.task == "regression"
-
-    def predictions(prefix: str) -> np.ndarray:
-        names = prefix if is_number else [f"{prefix}_{label}" for label in target.classes]
-        return frame[names].to_numpy(float)
-
-    def optional(name: str, kind: type) -> np.ndarray | None:
-        return frame[name].to_numpy(kind) if name in frame else None
-
-    def encoded(name: str) -> np.ndarray:
-        if is_number or frame[name].dtype.kind != "O":
-            return target.encode(frame[name])
-        return replace(target, classes=tuple(map(str, target.classes))).encode(frame[name])
-
-    section = metrics["test"]
-    scored = Scored(
-        actual=encoded("actual"),
-        predicted=predictions("prediction" if is_number else "proba"),
-        baseline=predictions("baseline" if is_number else "baseline_proba"),
-        guess=None if is_number else encoded("baseline"),
-        weights=optional("weight", float),
-        new_group=optional("new_group", bool),
-        simple={
-            name: predictions(f"baseline_{name}")
-            for name in section["baselines"]
-            if name != section["baseline_name"]
+    strongest = strongest or (stated.simple.name if stated.simple else None)
+    rules = [n for n in (*stated.baselines, strongest) if n and n != stated.baseline_name]
+    scored = _read(frame, target, "outer_fold")
+    if scored.threshold is None and threshold is not None:
+        scored = replace(scored, threshold=np.full(len(frame), threshold))
+    scored = replace(
+        scored,
+        baseline=_predictions(frame, "baseline_proba" if target.classes else "baseline", target),
+        guess=_encoded(frame["baseline"], target) if target.classes else None,
+        lower=_optional(frame, "lower", float),
+        upper=_optional(frame, "upper", float),
+        new_group=_optional(frame, "new_group", bool),
+        group=_optional(frame, "voter" if "voter" in frame else "group_code", int),
+        origins=_origins(frame) if stated.by_lead else None,
+        simple={name: _predictions(frame, f"baseline_{name}", target) for name in rules},
+        rivals={name: _rival(frame, name, target) for name in RIVALS if getattr(stated, name)},
+        subgroups={
+            name: pd.Categorical.from_codes(frame[f"subgroup_{name}"], [s.value for s in listed])
+            for name, listed in stated.by_subgroup.items()
         },
-        units={n: frame[f"unit_{n}"].to_numpy() for n in ("group", "time") if f"unit_{n}" in frame},
     )
-    metric = None
-    if not section["own_metric"]:
-        metric = with_threshold(resolve_metric(metrics["metric"], target), calibration)
-    strongest = metrics["validation"]["strongest_baseline"]
-    return held_out_figures(scored, metric, target, calibration, strongest)
+    level = stated.prediction_interval.level if stated.prediction_interval else np.nan
+    figures = figures_of_task(scored, target, level)
+    if not stated.own_metric:
+        metric = Metric.named(metric_name, target.positive, quantile)
+        figures |= figures_of_metric(scored, metric, target, strongest, stated.site_column)
+    return replace(stated, **figures)
+
+
+def compare_validation(
+    first: pd.DataFrame,
+    second: pd.DataFrame,
+    metric_name: str,
+    target: Target,
+    quantile: float | None = None,
+) -> Comparison:
+    """The gain of one run over another, from their ``validation_predictions.csv``.
+
+    The runs must share their data and folds. A run with a small budget may validate on a sample,
+    so the comparison uses the rows that both have.
+    """
+    keys = [each[["fold", "row"]].reset_index(drop=True).reset_index() for each in (first, second)]
+    shared = keys[0].merge(keys[1], on=["fold", "row"])
+    a = _read(first.iloc[shared["index_x"]], target, "fold").votes
+    b = _read(second.iloc[shared["index_y"]], target, "fold").votes
+    metric = Metric.named(metric_name, target.positive, quantile)
+    return compare(a.model(metric), b.model(metric), a.truth, metric)
+
+
+def _read(frame: pd.DataFrame, target: Target, cut: str) -> Scored:
+    """The truth and the model's predictions, which also stand in the place of the baseline."""
+    truth = Truth(
+        actual=_encoded(frame["actual"], target),
+        weights=_optional(frame, "weight", float),
+        scale=_optional(frame, "scale", float),
+        voters=_optional(frame, "voter", int),
+        units={k: frame[f"unit_{k}"].to_numpy() for k in UNIT_NAMES if f"unit_{k}" in frame},
+        cut=_optional(frame, cut, int),
+    )
+    predicted = _predictions(frame, "proba" if target.classes else "prediction", target)
+    return Scored(truth, predicted, predicted, threshold=_optional(frame, "threshold", float))
+
+
+def _predictions(frame: pd.DataFrame, name: str, target: Target) -> np.ndarray:
+    return frame[[f"{name}_{label}" for label in target.classes] or name].to_numpy(float)
+
+
+def _origins(frame: pd.DataFrame) -> Origins:
+    return Origins(frame["origin"].to_numpy(), frame["lead"].to_numpy())
+
+
+def _rival(frame: pd.DataFrame, name: str, target: Target) -> np.ndarray:
+    return _encoded(frame[name], target) if name in frame else _predictions(frame, name, target)
+
+
+def _optional(frame: pd.DataFrame, name: str, kind: type) -> np.ndarray | None:
+    return frame[name].to_numpy(kind) if name in frame else None
+
+
+def _encoded(column: pd.Series, target: Target) -> np.ndarray:
+    if target.classes and pd.api.types.infer_dtype(column) == "string":
+        target = replace(target, classes=tuple(map(str, target.classes)))
+    return target.encode(column)

@@ -1,130 +1,144 @@
 """The ``validation`` and ``test`` sections of ``metrics.json``."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nextfold.scoring.baselines import baseline_guess, baseline_name, baseline_prediction
+from nextfold.scoring import curves
+from nextfold.scoring.baselines import baseline_name
 from nextfold.scoring.calibration import Calibration
-from nextfold.scoring.clock import how_far_ahead
-from nextfold.scoring.details import details
-from nextfold.scoring.figures import (
-    all_baselines,
-    held_out_figures,
-    known_and_new,
-    usual_metrics,
-    with_threshold,
-)
-from nextfold.scoring.intervals import choose_units
-from nextfold.scoring.metrics import Metric, members, validation_score
-from nextfold.scoring.problem import Problem, Scored, Validation, number
-from nextfold.scoring.saved import to_frame
-from nextfold.scoring.simple import History
-from nextfold.splits.plan import Fold
+from nextfold.scoring.cuts import TestedCut, tested_rows, validation_rows, with_structure
+from nextfold.scoring.figures import figures_of_metric, figures_of_task, usual_metrics
+from nextfold.scoring.metrics import Metric
+from nextfold.scoring.problem import Problem, Validation
+from nextfold.scoring.results import Figure, Scores, Slice, ValidationScores, number
+from nextfold.scoring.saved import test_frame
+from nextfold.scoring.scored import Scored, join_rows
+from nextfold.scoring.simple import ahead
+from nextfold.scoring.slices import by_group, by_time, slices
+from nextfold.scoring.subgroups import by_subgroup, find_site_column
+from nextfold.scoring.units import held_out_labels
+
+STRONGEST_OF_EACH_CUT = "strongest_of_each_cut"
 
 
 def score_validation(
     problem: Problem, validation: Validation, calibration: Calibration
-) -> dict[str, Any]:
+) -> ValidationScores:
     """Score the validation rows beside each fold's own baselines. Reads no test target."""
-    plan, target, fold = problem.plan, problem.target, validation.fold
-    metric, overlapping = with_threshold(problem.metric, calibration), validation.overlapping
-    places = members(fold, len(plan.folds))
-    order, sides = np.concatenate(places), [validation.rows[place] for place in places]
-    history, fold = History.of(problem, plan.development), fold[order]
-    scored = _scored(history, plan.folds, sides, validation.predicted[order], metric)
+    target, metric, overlapping = problem.target, problem.metric, validation.overlapping
+    scored, rows = validation_rows(problem, validation, calibration)
+    votes = scored.votes
 
-    def score(by: Metric, predicted: np.ndarray, rows: Any = slice(None)) -> float | None:
-        weights = None if scored.weights is None else scored.weights[rows]
-        actual = scored.actual[rows]
-        return number(
-            validation_score(by, actual, predicted[rows], weights, fold[rows], overlapping)
-        )
+    def score(part: Scored, by: Metric, predicted: np.ndarray) -> float | None:
+        assert part.truth.cut is not None
+        return number(part.truth.validation_score(by, predicted, part.truth.cut, overlapping))
 
-    def pair(by: Metric, rows: Any = slice(None)) -> dict[str, float | None]:
-        return {
-            "model": score(by, scored.predicted, rows),
-            "baseline": score(by, scored.headline(by), rows),
-        }
+    def pair(part: Scored, by: Metric) -> dict[str, Any]:
+        model, baseline = score(part, by, part.model(by)), score(part, by, part.headline(by))
+        return {"model": model, "baseline": baseline}
 
-    def fold_scores(predicted: np.ndarray) -> list[float | None]:
-        return [number(x) for x in metric.within(fold, scored.actual, predicted, scored.weights)]
-
-    baselines = all_baselines(scored, metric, target.task)
-    scores = {name: score(metric, predicted) for name, predicted in baselines.items()}
-    section = {
-        "rows": len(fold),
-        **pair(metric),
-        "pooled": not overlapping,
-        "folds": fold_scores(scored.predicted),
-        "baseline_folds": fold_scores(scored.headline(metric)),
-        "baselines": scores,
-        "strongest_baseline": _strongest(scores, metric),
-        "ahead": how_far_ahead(problem, plan.folds),
-        "metrics": {each.name: pair(each) for each in usual_metrics(target, calibration)},
-    }
-    if parts := known_and_new(scored):
-        section["parts"] = {n: {"rows": int(r.sum()), **pair(metric, r)} for n, r in parts.items()}
-    return section | details(problem, validation.rows[order], scored, metric, calibration)
+    names = (baseline_name(target.task), *votes.simple)
+    baselines = {name: score(votes, metric, votes.rule(metric, name)) for name in names}
+    strongest, site_column = _strongest(baselines, metric), find_site_column(problem)
+    folds = slices(scored, metric, np.sort(validation.fold))
+    return ValidationScores(
+        rows=len(rows),
+        **pair(votes, metric),
+        pooled=not overlapping,
+        folds=tuple(each.model for each in folds),
+        baseline_folds=tuple(each.baseline for each in folds),
+        baselines=baselines,
+        strongest_baseline=strongest,
+        metrics={each.name: Figure(**pair(votes, each)) for each in usual_metrics(target)},
+        parts={
+            name: Slice(rows=int(part.sum()), **pair(scored.take(part).votes, metric))
+            for name, part in scored.known_and_new().items()
+        },
+        by_subgroup=by_subgroup(scored, metric, target, strongest, site_column),
+        **curves.chart_data(votes, target.positive),
+        **_from_the_table(problem, scored, rows),
+    )
 
 
 def score_test(
     problem: Problem,
     predicted: np.ndarray,
     calibration: Calibration,
-    validation_section: dict[str, Any],
-) -> tuple[dict[str, Any], pd.DataFrame]:
-    """Score the test rows. Returns the section and the content of ``test_predictions.csv``."""
-    table, plan, target = problem.table, problem.plan, problem.target
-    metric, rows = with_threshold(problem.metric, calibration), plan.test
-    scored = _scored(History.of(problem, plan.usable), [plan.outer], [rows], predicted, metric)
-    scored = replace(scored, units=choose_units(problem, scored.new_group))
-    strongest = validation_section["strongest_baseline"]
-    section = held_out_figures(scored, metric, target, calibration, strongest)
-    section["baseline_name"] = baseline_name(target.task)
-    section["own_metric"] = metric.function is not None
-    section["ahead"] = how_far_ahead(problem, (plan.outer,))
-    if target.task != "regression":
-        unseen = table.target.iloc[rows[scored.actual < 0]].astype(str).value_counts()
-        section["unseen_classes"] = {label: int(count) for label, count in unseen.items()}
-    section |= details(problem, rows, scored, metric, calibration)
-    return section, to_frame(problem, scored, calibration)
+    validation: ValidationScores,
+    bounds: tuple[np.ndarray, np.ndarray] | None = None,
+    rivals: Mapping[str, np.ndarray] | None = None,
+) -> tuple[Scores, pd.DataFrame]:
+    """Score the test rows. Returns the section and the content of ``test_predictions.csv``.
+
+    The arguments are those of a `TestedCut`.
+    """
+    cut = TestedCut(problem, predicted, calibration, validation, bounds, rivals or {})
+    return _test_section([cut], tested_rows(cut), problem.plan.test, validation.strongest_baseline)
 
 
-def _scored(
-    history: History,
-    cuts: Sequence[Fold],
-    sides: list[np.ndarray],
-    predicted: np.ndarray,
-    metric: Metric,
-) -> Scored:
-    """Join the scored rows of each cut (``sides``), with baselines from its own training rows."""
-    problem, rows, sizes = history.problem, np.concatenate(sides), [len(side) for side in sides]
-    constants = [
-        baseline_prediction(history.targets[cut.train], problem.weights(cut.train), problem.target)
-        for cut in cuts
-    ]
-    headline, guess, new_group = np.repeat(constants, sizes, axis=0), None, None
-    if problem.target.task != "regression":
-        guesses = map(baseline_guess, constants, sizes, repeat(metric))
-        guess = np.concatenate(list(guesses))
-    if groups := problem.table.groups:
-        seen = (np.bincount(groups.codes[cut.train], minlength=len(groups.labels)) for cut in cuts)
-        pairs = zip(seen, sides, strict=True)
-        new_group = np.concatenate([counts[groups.codes[side]] == 0 for counts, side in pairs])
-    return Scored(
-        actual=history.targets[rows],
-        predicted=np.asarray(predicted, dtype=float),
-        baseline=headline,
-        guess=guess,
-        weights=problem.weights(rows),
-        new_group=new_group,
-        simple=history.predict(cuts, sides, headline),
+def score_nested(cuts: Sequence[TestedCut]) -> tuple[Scores, pd.DataFrame]:
+    """Score the test rows of all outer cuts together, as `score_test` scores those of one.
+
+    Each row keeps the baselines, the threshold and the bounds of its own cut. The cuts must share
+    one table, target and metric.
+    """
+    parts = [tested_rows(cut) for cut in cuts]
+    parts = [part.with_truth(cut=np.full(len(part), k)) for k, part in enumerate(parts)]
+    names = [cut.validation.strongest_baseline for cut in cuts]
+    strongest = names[0]
+    if len(set(names)) > 1:
+        # A vote among the cuts would choose a row's rule with the help of that row's own target.
+        strongest = STRONGEST_OF_EACH_CUT
+        parts = [_with_strongest(part, cut) for part, cut in zip(parts, cuts, strict=True)]
+    rows = np.concatenate([cut.problem.plan.test for cut in cuts])
+    order = np.argsort(rows, kind="stable")
+    return _test_section(cuts, join_rows(parts).take(order), rows[order], strongest)
+
+
+def _with_strongest(part: Scored, cut: TestedCut) -> Scored:
+    own = part.rule(cut.problem.metric, cut.validation.strongest_baseline).astype(float)
+    return replace(part, simple=part.simple | {STRONGEST_OF_EACH_CUT: own})
+
+
+def _test_section(
+    cuts: Sequence[TestedCut], scored: Scored, rows: np.ndarray, strongest: str | None
+) -> tuple[Scores, pd.DataFrame]:
+    problem = cuts[0].problem
+    target, metric = problem.target, problem.metric
+    scored = with_structure(problem, scored, rows)
+    figures = figures_of_task(scored, target, cuts[0].calibration.level)
+    figures |= figures_of_metric(scored, metric, target, strongest, find_site_column(problem))
+    figures |= _from_the_table(problem, scored, rows)
+    if target.classes:
+        unseen = problem.table.target.iloc[rows[scored.truth.actual < 0]].astype(str)
+        figures["unseen_classes"] = unseen.value_counts().to_dict()
+    if (labels := held_out_labels(problem, rows)) is not None:
+        figures["held_out"] = tuple(map(str, pd.factorize(labels, sort=True)[1]))
+    section = Scores(
+        **figures, baseline_name=baseline_name(target.task), own_metric=bool(metric.function)
     )
+    return section, test_frame(problem, scored, rows)
+
+
+def _from_the_table(problem: Problem, scored: Scored, rows: np.ndarray) -> dict[str, Any]:
+    """The fields of either section that need the table or the settings."""
+    groups, times = problem.table.groups, problem.table.times
+    found: dict[str, Any] = {
+        "score_by": problem.settings.score_by,
+        "site_column": find_site_column(problem),
+    }
+    if scored.origins and problem.timing:
+        found["ahead"] = ahead(problem.timing, rows, scored.origins)
+    if groups is not None:
+        found["groups"] = len(pd.unique(groups.codes[rows]))
+        found["by_group"] = by_group(scored, problem.metric, groups, rows)
+    if times is not None:
+        found["by_time"] = by_time(scored, problem.metric, times, rows)
+    return found
 
 
 def _strongest(scores: dict[str, float | None], metric: Metric) -> str | None:
