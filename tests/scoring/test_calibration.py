@@ -1,56 +1,181 @@
+"""Intervals and limits, around models whose predictions are given."""
+
+from types import SimpleNamespace
+
 import numpy as np
+import orjson
 import pandas as pd
 import pytest
-from sklearn.metrics import f1_score
 
-from nextfold.scoring import Calibration
-from nextfold.scoring.calibration import best_threshold, fit_interval
-
-
-def test_a_large_group_does_not_set_the_interval():
-    units = np.r_[np.zeros(5000, int), np.repeat(np.arange(1, 20), 10)]
-    errors = np.where(units == 0, 0.01, np.arange(len(units)) % 10 + 1.0)
-    lower, upper = Calibration(conformal=fit_interval(errors, 0 * errors, units)).interval(
-        np.array([100.0])
-    )
-    assert 9 <= upper[0] - 100 == 100 - lower[0] <= 10
+from nextfold.scoring import Validation
+from nextfold.scoring.calibration import Calibration, calibrate
+from nextfold.scoring.spread import Conditions
+from nextfold.table import Schema
 
 
-def test_intervals_widen_where_errors_grow_with_the_prediction():
+@pytest.fixture
+def calibrated(problem_of):
+    """Calibrate ``model(frame)`` on a plan's folds, and keep only what a saved run would."""
+
+    def make(frame, model, lead=None, scale=None, **options):
+        problem = problem_of(frame, **options)
+        plan = problem.plan
+        schema = Schema.learn(
+            problem.table, plan.development, problem.settings, group_is_input=plan.known_groups
+        )
+
+        def conditions(rows):
+            known = (name and rows[name].to_numpy(float) for name in (lead, scale))
+            return Conditions(schema.matrix(rows), *known)
+
+        sides = [fold.validation for fold in plan.folds]
+        places = np.concatenate(sides)
+        fold = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
+        rows = frame.iloc[places]
+        validation = Validation(places, fold, np.asarray(model(rows), float))
+        fitted = calibrate(problem, validation, schema, conditions(rows))
+        saved = Calibration.from_json(orjson.loads(orjson.dumps(fitted.to_json())))
+        assert saved == fitted
+
+        def predict(rows):
+            predicted = saved.limit(np.asarray(model(rows), float), conditions(rows))
+            if predicted.ndim == 2:
+                return predicted
+            lower, upper = saved.interval(predicted, conditions(rows))
+            held = rows["y"].between(lower, upper)
+            return rows.assign(prediction=predicted, lower=lower, upper=upper, held=held)
+
+        return SimpleNamespace(predict=predict, test=frame.iloc[plan.test], calibration=saved)
+
+    return make
+
+
+def series_table(values):
+    """One row of ``values`` for each series, and one column for each day."""
+    codes, days = np.indices(values.shape).reshape(2, -1)
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
+    return pd.DataFrame({"series": [f"s{n}" for n in codes], "date": dates, "y": values.ravel()})
+
+
+PANEL = {"group": "series", "time": "date", "split": "time"}
+
+
+@pytest.mark.parametrize("level", [0.5, 0.8, 0.95])
+def test_intervals_hold_the_level_that_was_asked_for(calibrated, level):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(10_000, 2)), columns=["x", "y"])
+    run = calibrated(frame, lambda rows: 0 * rows["x"], level=level)
+    assert run.predict(run.test)["held"].mean() == pytest.approx(level, abs=0.025)
+
+
+def test_a_large_group_does_not_set_the_interval(calibrated):
+    group = np.r_[np.zeros(5000, int), np.repeat(np.arange(1, 60), 10)]
+    errors = np.where(group == 0, 0.01, np.random.default_rng(0).normal(size=len(group)))
+    frame = pd.DataFrame({"g": group, "x": 0.0, "y": errors})
+    run = calibrated(frame, lambda rows: rows["x"], group="g", test_size=0)
+    assert 0.87 < run.predict(frame[group > 0])["held"].mean() < 0.94
+
+
+@pytest.mark.parametrize("cause", ["x", "other"])
+def test_the_width_follows_the_prediction_or_an_input(calibrated, cause):
     rng = np.random.default_rng(0)
-    predicted = rng.uniform(10, 100, 8000)
-    actual = predicted * rng.normal(1, 0.1, 8000)
-    fitted = fit_interval(actual[:4000], predicted[:4000], np.arange(4000))
-    lower, upper = Calibration.from_json(Calibration(conformal=fitted).to_json()).interval(
-        predicted
-    )
-    inside = (lower <= actual) & (actual <= upper)
-    for part in (predicted < 30, predicted > 80):
-        assert 0.87 < inside[4000:][part[4000:]].mean() < 0.93
+    frame = pd.DataFrame(rng.uniform(10, 100, (10_000, 2)), columns=["x", "other"])
+    frame["y"] = frame["x"] + frame[cause] * rng.normal(0, 0.02, 10_000)
+    run = calibrated(frame, lambda rows: rows["x"], test_size=0.5)
+    found = run.predict(run.test)
+    for part in (found[cause] < 35, found[cause] > 75):
+        assert 0.86 < found["held"][part].mean() < 0.94
 
 
-def test_the_tuned_threshold_is_the_best_of_all():
+def test_skewed_errors_get_equal_tails(calibrated):
+    y = np.random.default_rng(0).lognormal(size=10_000) - 1
+    run = calibrated(pd.DataFrame({"x": 0.0, "y": y}), lambda rows: rows["x"], test_size=0.5)
+    found = run.predict(run.test)
+    assert (found["y"] < found["lower"]).mean() == pytest.approx(0.05, abs=0.02)
+    assert (found["y"] > found["upper"]).mean() == pytest.approx(0.05, abs=0.02)
+
+
+def test_steady_and_noisy_series_are_each_covered(calibrated):
+    noise = np.repeat([1, 10], 6)[:, None]
+    frame = series_table(noise * np.random.default_rng(0).normal(size=(12, 800)))
+    run = calibrated(frame, lambda rows: np.zeros(len(rows)), **PANEL)
+    found = run.predict(run.test)
+    held = found["held"].groupby(found["series"].str[1:].astype(int) >= 6).mean()
+    assert held.between(0.86, 0.94).all()
+
+
+def test_random_walks_are_covered_at_every_lead_and_beyond_those_validated(calibrated):
     rng = np.random.default_rng(0)
-    chance, weights = rng.beta(1, 5, 200).round(2), rng.uniform(1, 2, 200)
-    actual = (rng.random(200) < chance).astype(int)
-    found = best_threshold("f1", actual, np.c_[1 - chance, chance], weights, 1)
-    scores = [f1_score(actual, chance >= t, sample_weight=weights) for t in (found, *set(chance))]
-    assert scores[0] == pytest.approx(max(scores))
+
+    def errors(series, windows, leads):
+        scale = rng.lognormal(size=(series, 1, 1))
+        walks = scale * rng.normal(size=(series, windows, leads)).cumsum(axis=2)
+        lead = np.tile(np.arange(1, leads + 1), series * windows)
+        table = series_table(walks.reshape(series, -1))
+        return table.assign(lead=lead, scale=np.repeat(scale, windows * leads))
+
+    known = {"lead": "lead", "scale": "scale", "features": ["date"]}
+    run = calibrated(errors(80, 12, 20), lambda rows: np.zeros(len(rows)), **known, **PANEL)
+    held = run.predict(errors(2000, 1, 60)).groupby("lead")["held"].mean()
+    assert held.between(0.86, 0.94).all()
 
 
-@pytest.mark.parametrize("threshold", [0.2, "0.2", "f1"])
-def test_the_threshold_decides_the_saved_predictions_and_their_score(score, threshold):
+def test_a_new_series_gets_the_doubt_about_its_level(calibrated):
     rng = np.random.default_rng(0)
-    chance = rng.beta(1, 5, 600)
-    frame = pd.DataFrame({"x": chance, "y": np.where(rng.random(600) < chance, "bad", "ok")})
-    run = score(frame, np.c_[chance, 1 - chance], threshold=threshold, metric="f1")
-    saved, cut = run.saved, run.calibration.threshold
-    assert cut < 0.4 if threshold == "f1" else cut == 0.2
-    assert ((saved["prediction"] == "bad") == (saved["proba_bad"] >= cut)).all()
-    expected = f1_score(saved["actual"], saved["prediction"], pos_label="bad")
-    assert run.test["model"] == pytest.approx(expected)
+    levels = rng.normal(0, 20, 1000)
+    frame = series_table(levels[:, None] + rng.normal(size=(1000, 40)))
+    known = frame["series"].str[1:].astype(int) < 100
+    means = frame[known].groupby("series")["y"].mean()
+    run = calibrated(frame[known], lambda rows: rows["series"].map(means).fillna(0), **PANEL)
+    assert 0.85 < run.predict(frame[~known])["held"].mean() < 0.95
+    assert (run.predict(run.test).eval("upper - lower") < 5).all()
 
 
-def test_a_threshold_among_many_classes_leaves_the_rest_to_the_likeliest():
-    proba = np.array([[0.2, 0.7, 0.1], [0.1, 0.3, 0.6]])
-    assert Calibration(positive=0, threshold=0.2).decide(proba).tolist() == [0, 2]
+def test_counts_and_their_bounds_are_never_negative(calibrated):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    frame = pd.DataFrame({"x": x, "y": rng.poisson(np.exp(x))})
+    run = calibrated(frame, lambda rows: 1.6 + 1.6 * rows["x"], task="regression")
+    found = run.predict(run.test)
+    assert found["prediction"].min() == found["lower"].min() == 0
+    assert found["prediction"].between(found["lower"], found["upper"]).all()
+
+
+def test_a_negative_test_target_does_not_open_the_range(calibrated, problem_of):
+    frame = pd.DataFrame({"x": np.arange(100.0), "y": np.arange(100.0)})
+    frame.loc[problem_of(frame).plan.test, "y"] = -1.0
+    assert calibrated(frame, lambda rows: rows["x"]).calibration.natural_range.low == 0
+
+
+@pytest.fixture
+def prices():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"price": rng.uniform(2, 8, 1000), "noise": rng.normal(size=1000)})
+    return frame.assign(y=10 - 3 * frame["price"] + rng.normal(size=1000))
+
+
+@pytest.mark.parametrize("spoil", [lambda x: 100 * x, lambda x: -999, lambda x: np.inf * x])
+def test_a_spoiled_input_widens_the_interval_as_far_as_it_matters(calibrated, prices, spoil):
+    run = calibrated(prices, lambda rows: 10 - 3 * np.nan_to_num(rows["price"], posinf=5))
+    assert run.predict(run.test.assign(price=spoil(run.test["price"])))["held"].mean() > 0.85
+    usual = run.predict(run.test).eval("upper - lower").mean()
+    harmless = run.predict(run.test.assign(noise=spoil(run.test["noise"])))
+    assert harmless.eval("upper - lower").mean() < 1.3 * usual
+
+
+def test_a_far_input_gives_no_certain_class(calibrated, prices):
+    def model(rows):
+        chance = (1 + np.tanh(5 - rows["price"])) / 2
+        return np.c_[1 - chance, chance]
+
+    run = calibrated(prices.assign(y=prices["y"] > -5), model)
+    assert np.array_equal(run.predict(run.test), model(run.test))
+    in_cents = run.predict(run.test.assign(price=100 * run.test["price"]))
+    assert in_cents.max() < 0.6
+    assert in_cents.sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("rows", [8, 300])
+def test_an_exact_model_has_intervals_of_no_width(calibrated, rows):
+    frame = pd.DataFrame({"x": np.arange(rows) / 7, "y": np.arange(rows) / 7})
+    run = calibrated(frame, lambda rows: rows["x"], folds=2)
+    assert (run.predict(run.test).eval("upper - lower") == 0).all()

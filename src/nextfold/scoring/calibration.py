@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
-from nextfold.scoring.conformal import Conditions, Conformal, fit_interval
+from nextfold.scoring.conformal import Conformal
 from nextfold.scoring.demand import Demand
 from nextfold.scoring.metrics import decide, parse_threshold
 from nextfold.scoring.natural_range import NaturalRange
-from nextfold.scoring.support import InputRange
+from nextfold.scoring.prediction_intervals import NewSeries, fit_intervals
+from nextfold.scoring.spread import Conditions
+from nextfold.scoring.support import InputRange, input_ranges
 from nextfold.scoring.threshold import best_threshold, rate_at
 
 if TYPE_CHECKING:
@@ -22,7 +24,6 @@ if TYPE_CHECKING:
 
 LEVEL = 0.9
 _NO_CONDITIONS = Conditions()
-_MOST_ROWS = 20_000  # enough to tell how much each input moves the predictions
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,12 @@ class Calibration:
         The metric or the demand that chose the threshold, and a demand's rate on validation rows.
     frequencies
         Each class's share of the validation rows.
-    level, conformal
+    level, conformal, new_series
         The share of outcomes that a prediction interval should hold, and the intervals.
     natural_range
         No prediction and no bound leaves it.
-    input_ranges
-        The number inputs as training saw them.
+    input_ranges, validated
+        The inputs as training saw them, and the least and greatest validation prediction.
     """
 
     positive: int | None = None
@@ -52,8 +53,10 @@ class Calibration:
     frequencies: tuple[float, ...] = ()
     level: float = LEVEL
     conformal: Conformal = field(default_factory=Conformal)
+    new_series: NewSeries | None = None
     natural_range: NaturalRange = field(default_factory=NaturalRange)
     input_ranges: tuple[InputRange, ...] = ()
+    validated: tuple[float, float] = (0.0, 0.0)
 
     def limit(self, raw: np.ndarray, conditions: Conditions = _NO_CONDITIONS) -> np.ndarray:
         """Turn a model's outputs into the run's predictions. Apply it once, and to all of them.
@@ -77,8 +80,32 @@ class Calibration:
         self, predicted: np.ndarray, conditions: Conditions = _NO_CONDITIONS
     ) -> tuple[np.ndarray, np.ndarray]:
         """The lower and the upper end of each prediction's interval."""
-        lower, upper = self.conformal(predicted, conditions)
+        below, above = self.conformal.margins(predicted, conditions)
+        if self.new_series and (new := self.new_series.rows(conditions, len(predicted))).any():
+            margins = self.new_series.conformal.margins(predicted[new], conditions.take(new))
+            below[new], above[new] = margins
+        lower, upper = predicted - below, predicted + above
+        if conditions.inputs is not None and self.input_ranges:
+            lower, upper = self._widened(predicted, below, above, conditions.inputs)
         return self.natural_range.clip(lower), self.natural_range.clip(upper)
+
+    def _widened(
+        self, predicted: np.ndarray, below: np.ndarray, above: np.ndarray, inputs: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Bounds that allow for inputs unlike any whose errors were measured.
+
+        A missing input may stand for any value around the middle one. One that is far outside
+        may stand for any at all, as a price in cents does, so the interval also reaches back to
+        the predictions that were validated.
+        """
+        doubt, far = np.zeros(len(predicted)), np.zeros(len(predicted), bool)
+        for each in self.input_ranges:
+            outside = each.far(inputs)
+            doubt += (each.effect * (outside + each.missing(inputs) / 2)) ** 2
+            far |= outside
+        nearest = np.where(far, np.clip(predicted, *self.validated), predicted)
+        lower = np.minimum(predicted, nearest) - np.hypot(below, np.sqrt(doubt))
+        return lower, np.maximum(predicted, nearest) + np.hypot(above, np.sqrt(doubt))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -101,21 +128,13 @@ def calibrate(
     if problem.target.classes:
         calibration = _for_classes(problem, validation)
     else:
-        calibration = _for_numbers(problem, validation, conditions)
+        calibration = _for_numbers(problem, validation, schema, conditions)
     if schema is None or conditions.inputs is None:
         return calibration
-    some = slice(None, None, -(-len(validation.rows) // _MOST_ROWS))
-    inputs, predicted = conditions.inputs[some], calibration.limit(validation.predicted[some])
-    ranges = (
-        InputRange.of(column.name, position, _seen(problem, column.name), inputs, predicted)
-        for position, column in enumerate(schema.columns)
-        if column.kind == "number" and column.role == "input"
-    )
-    return replace(calibration, input_ranges=tuple(ranges))
-
-
-def _seen(problem: Problem, name: str) -> np.ndarray:
-    return problem.table.frame[name].to_numpy(float, na_value=np.nan)[problem.plan.development]
+    predicted = calibration.limit(validation.predicted)
+    ranges = tuple(input_ranges(problem, schema, conditions.inputs, predicted))
+    validated = float(predicted.min()), float(predicted.max())
+    return replace(calibration, input_ranges=ranges, validated=validated)
 
 
 def natural_range(problem: Problem) -> NaturalRange:
@@ -129,13 +148,16 @@ def natural_range(problem: Problem) -> NaturalRange:
     return NaturalRange.of(problem.actual(rows), groups)
 
 
-def _for_numbers(problem: Problem, validation: Validation, conditions: Conditions) -> Calibration:
-    rows, groups, level = validation.rows, problem.table.groups, problem.settings.level
-    limits, kept = natural_range(problem), _weights(problem, rows) > 0
-    units = rows if groups is None else groups.codes[rows]
-    predicted = limits.clip(validation.predicted)
-    conformal = fit_interval(problem.actual(rows)[kept], predicted[kept], units[kept], level)
-    return Calibration(level=level, conformal=conformal, natural_range=limits)
+def _for_numbers(
+    problem: Problem, validation: Validation, schema: Schema | None, conditions: Conditions
+) -> Calibration:
+    limits = natural_range(problem)
+    validation = replace(validation, predicted=limits.clip(validation.predicted))
+    conformal, new_series = fit_intervals(problem, validation, schema, conditions)
+    level = problem.settings.level
+    return Calibration(
+        level=level, conformal=conformal, new_series=new_series, natural_range=limits
+    )
 
 
 def _for_classes(problem: Problem, validation: Validation) -> Calibration:
