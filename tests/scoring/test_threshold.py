@@ -81,3 +81,16 @@ def test_a_demand_is_read_in_its_usual_spellings(text):
 def test_a_wrong_demand_is_refused_with_an_example(text):
     with pytest.raises(InputError, match=r"sensitivity>=0\.9"):
         Demand.parse(text)
+
+
+def test_by_group_a_demand_is_met_by_the_groups_mean_probabilities(score):
+    rng, patient = np.random.default_rng(0), np.repeat(np.arange(400), 8)
+    ill = patient % 3 == 0
+    chance = 1 / (1 + np.exp(1 - 2 * ill - rng.normal(0, 2, len(ill))))
+    frame = pd.DataFrame({"patient": patient, "x": chance, "y": ill})
+    options = {"group": "patient", "score_by": "group", "threshold": "sensitivity>=0.9"}
+    run = score(frame, np.c_[1 - chance, chance], **options)
+    means = frame.iloc[run.plan.development].query("y").groupby("patient")["x"].mean()
+    found = (means >= run.calibration.threshold).mean()
+    assert 0.9 <= found == pytest.approx(run.calibration.reached)
+    assert found < 0.95

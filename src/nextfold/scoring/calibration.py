@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from nextfold.scoring.problem import Problem, Validation
     from nextfold.table import Schema, Target
 
-LEVEL = 0.9
 _NO_CONDITIONS = Conditions()
 
 
@@ -51,7 +50,7 @@ class Calibration:
     chosen_by: str | None = None
     reached: float | None = None
     frequencies: tuple[float, ...] = ()
-    level: float = LEVEL
+    level: float = 0.9
     conformal: Conformal = field(default_factory=Conformal)
     new_series: NewSeries | None = None
     natural_range: NaturalRange = field(default_factory=NaturalRange)
@@ -161,8 +160,10 @@ def _for_numbers(
 
 
 def _for_classes(problem: Problem, validation: Validation) -> Calibration:
-    target, proba = problem.target, validation.predicted
-    actual, weights = problem.actual(validation.rows), _weights(problem, validation.rows)
+    """Under ``score_by="group"``, the threshold is chosen on each group's mean probability."""
+    target, truth = problem.target, problem.truth(validation.rows).in_folds(validation.fold)
+    actual, proba = truth.votes.actual, truth.pool(validation.predicted)
+    weights = np.ones(len(actual)) if truth.votes.weights is None else truth.votes.weights
     frequencies = np.bincount(actual, weights, len(target.classes)) / weights.sum()
     plain = Calibration(target.positive, frequencies=tuple(frequencies.tolist()))
     goal = parse_threshold(problem.settings.threshold, target)
@@ -173,11 +174,6 @@ def _for_classes(problem: Problem, validation: Validation) -> Calibration:
     if demand := Demand.parse(goal):
         reached = rate_at(demand.rate, actual == positive, proba[:, positive] >= threshold, weights)
     return replace(plain, threshold=threshold, chosen_by=goal, reached=reached)
-
-
-def _weights(problem: Problem, rows: np.ndarray) -> np.ndarray:
-    weights = problem.weights(rows)
-    return np.ones(len(rows)) if weights is None else weights
 
 
 def prediction_frame(
