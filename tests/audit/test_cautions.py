@@ -93,7 +93,7 @@ def test_a_renamed_copy_of_the_group_id_is_flagged():
 
 def test_a_random_label_for_each_group_is_no_leak_across_groups():
     frame = table(g=GROUP, mark=noise(4)[GROUP], y=noise(5)[GROUP] > 0)
-    assert set(cautions(frame, group="g")) == {"group-copy"}
+    assert cautions(frame, group="g") == {}
 
 
 def test_a_row_counter_is_flagged_but_a_day_number_is_not():
@@ -101,18 +101,6 @@ def test_a_row_counter_is_flagged_but_a_day_number_is_not():
     assert '"n" counts the rows' in cautions(frame.sample(frac=1, random_state=0))["row-counter"]
     assert cautions(frame, time="t") == {}
     assert "row-counter" in cautions(frame.assign(t=DAYS[GROUP]), time="t")
-
-
-@pytest.mark.parametrize(
-    ("y", "leak"),
-    [
-        (noise(2), np.exp(noise(2)) + 0.01 * noise(6)),
-        (noise(2) > 1, np.where(noise(2) > 1, "refunded", "kept")),
-        (noise(2) > 1, np.where(noise(2) > 1, noise(6), np.nan)),
-    ],
-)
-def test_an_input_that_gives_the_target_away_is_named(y, leak):
-    assert cautions(table(y=y, leak=leak))["target-leak"].startswith('"leak" alone explains')
 
 
 def test_a_missing_class_is_named_with_its_fold():
@@ -148,3 +136,75 @@ def test_no_check_reads_test_targets(y):
     blanked = made.table.target.mask(np.isin(np.arange(N), made.test))
     changed = replace(made.table, target=blanked, frame=made.table.frame.assign(y=blanked))
     assert audit(changed, made, made.settings) == made.findings
+
+
+def test_a_measurement_of_each_patient_is_no_copy_of_the_id():
+    age = np.random.default_rng(0).permutation(np.arange(18, 98))[GROUP]
+    assert cautions(table(g=GROUP, age=age, weight=noise(4)[GROUP]), group="g") == {}
+    assert '"n"' in cautions(table(g=GROUP, n=1000 + 7 * GROUP), group="g")["group-copy"]
+
+
+def test_related_scores_that_agree_by_chance_are_no_duplicates():
+    ill = (noise(2) > 0.5)[:, None]
+    scores = np.where(ill, 5, 0.3) * np.abs(np.random.default_rng(0).normal(size=(N, 9)))
+    frame = pd.DataFrame(scores.round()).assign(y=noise(3))
+    assert frame.drop(columns="y").duplicated().mean() > 0.4
+    assert cautions(frame) == {}
+
+
+def test_drift_that_the_folds_also_see_is_no_shift():
+    assert cautions(table(t=DAYS, b=noise(1) + np.arange(N) / 20), time="t") == {}
+
+
+def test_a_year_of_birth_is_not_the_time_of_a_row():
+    random = np.random.default_rng(0)
+    born, seen = random.integers(1940, 2000, N), random.integers(2015, 2020, N)
+    assert cautions(table(year_born=born, year=seen, y=born / 10 + noise(2))) == {}
+
+
+SITE = np.arange(N) // 40
+PATIENT = np.arange(N) // 4
+BY_SITE = 2 * noise(3)[SITE] + noise(4)[PATIENT] + noise(2)
+
+
+@pytest.mark.parametrize("patient", [PATIENT, PATIENT % 10])
+def test_known_sites_of_new_patients_are_named(patient):
+    frame = table(place=SITE, patient=patient, y=BY_SITE)
+    findings = plan(frame, target="y", group=["place", "patient"]).findings
+    (finding,) = [each for each in findings if each.status == "caution"]
+    assert finding.id == "coarser-group" and finding.undermines
+    assert 'known "place": 100%' in finding.message and "--group place." in finding.message
+    assert cautions(frame, group="place", drop="patient") == {}
+
+
+@pytest.mark.parametrize("coarser", [[f"w{code}" for code in SITE], noise(9)[SITE]])
+@pytest.mark.parametrize("drop", [(), "area"])
+def test_any_coarser_column_that_carries_the_target_is_named(coarser, drop):
+    frame = table(area=coarser, g=PATIENT, y=BY_SITE).sample(frac=1, random_state=0)
+    assert "--group area" in cautions(frame, group="g", drop=drop)["coarser-group"]
+
+
+def test_a_coarser_column_is_quiet_if_idle_or_an_ordinary_input():
+    age, arm = np.random.default_rng(0).integers(20, 50, N)[PATIENT], PATIENT % 3
+    y = age / 5 + arm + noise(4)[PATIENT] + noise(2)
+    assert cautions(table(site=SITE, age=age, arm=arm, g=PATIENT, y=y), group="g") == {}
+
+
+def sentences(count, seed=0):
+    words = np.random.default_rng(seed).zipf(1.3, (count, 25)) % 2000
+    return [" ".join("".join("bakelimotu"[int(d)] for d in str(w)) for w in row) for row in words]
+
+
+def test_texts_that_recur_with_small_changes_are_found():
+    posts = sentences(N // 2)
+    frame = table(post=posts + [f"RT {post.upper()} wow!" for post in posts], g=np.arange(N) % 300)
+    made = plan(frame, target="y", drop="g")
+    twins = np.isin(made.test % 300, made.development % 300).mean()
+    assert f"{twins:.0%} of the test rows" in cautions(frame, drop="g")["duplicate-texts"]
+    assert cautions(frame, group="g") == {}
+
+
+def test_distinct_texts_and_templates_are_quiet():
+    assert cautions(table(post=sentences(N))) == {}
+    opening = "Thank you for your order, which we have now packed and handed to the courier for"
+    assert cautions(table(post=[f"{opening} {text[:9]}" for text in sentences(N)])) == {}

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable
 
-from nextfold.audit import balance, duplicates, inputs, promises, structure
+from nextfold.audit import (
+    balance,
+    duplicates,
+    groups,
+    inputs,
+    lags,
+    leaks,
+    promises,
+    structure,
+    texts,
+)
 from nextfold.audit.evidence import Evidence
 from nextfold.audit.finding import Finding, Outcome
 from nextfold.errors import InputError
@@ -10,8 +20,8 @@ from nextfold.settings import PlanSettings
 from nextfold.settings.parse import did_you_mean
 from nextfold.splits.plan import Plan
 from nextfold.splits.rules import find_rule
-from nextfold.splits.timing import read_timing
 from nextfold.table.table import Table
+from nextfold.timeline import read_timing
 
 Check = Callable[[Evidence], Outcome]
 
@@ -28,10 +38,13 @@ STAGES: tuple[dict[str, Check], ...] = (
     },
     {
         "unnamed-group": structure.unnamed_group,
+        "coarser-group": groups.coarser_group,
         "unnamed-time": structure.unnamed_time,
-        "target-leak": inputs.target_leak,
+        "target-leak": leaks.target_leak,
+        "recent-target": lags.recent_target,
         "duplicate-rows": duplicates.duplicate_rows,
-        "group-copy": inputs.group_copy,
+        "duplicate-texts": texts.duplicate_texts,
+        "group-copy": groups.group_copy,
         "row-counter": inputs.row_counter,
         "look-ahead": balance.look_ahead,
         "dominant-group": balance.dominant_group,

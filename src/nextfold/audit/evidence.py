@@ -1,21 +1,38 @@
 """What the cautions read: samples of the inputs, and the development rows' targets alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from nextfold.audit.finding import Case
-from nextfold.table import infer_task
+from nextfold.errors import InputError
+from nextfold.table import Column, Schema, infer_task, input_kind
 from nextfold.table.kinds import Kind, kind_of
 from nextfold.table.roles import input_names, match_columns
+from nextfold.timeline.calendar import Calendar
 
 _SAMPLE_ROWS = 10_000
 _SAMPLE_CELLS = 2_000_000
 _LARGEST = 1e150  # can still be squared
 _RUN = 4
 _FEWEST_COUNTED = 8
+_MOST_PAIRED_DATES = 10
+
+
+@dataclass(frozen=True)
+class Derived:
+    """An input that the model makes from dates, with its values in the sample."""
+
+    name: str
+    sources: tuple[Column, ...]
+    values: np.ndarray
+
+    @property
+    def of_time_alone(self) -> bool:
+        return all(column.role == "time" for column in self.sources)
 
 
 @dataclass(frozen=True)
@@ -30,7 +47,13 @@ class Evidence(Case):
         return input_names(match_columns(self.settings, columns)[0], columns, unnamed)
 
     def kind(self, name: str) -> Kind:
-        return kind_of(self.table.frame[name])
+        """As the model takes a column. One that is no input is never free text."""
+        return self._input_kinds.get(name) or kind_of(self.table.frame[name])
+
+    @cached_property
+    def _input_kinds(self) -> dict[str, Kind]:
+        frame, rows = self.table.frame, self.plan.development
+        return {name: input_kind(frame[name], rows, self.settings) for name in self.inputs}
 
     def values(self, name: str, rows: np.ndarray | slice) -> np.ndarray:
         """Return a column as floats: codes for categories, NaN where it is missing."""
@@ -61,6 +84,27 @@ class Evidence(Case):
     def sampled(self) -> dict[str, np.ndarray]:
         """Each input's values in ``sample``."""
         return {name: self.values(name, self.sample) for name in self.inputs}
+
+    @cached_property
+    def derived(self) -> list[Derived]:
+        """The model's calendar inputs, and the time between any two dates among the inputs."""
+        if self.timing is None and "datetime" not in self._input_kinds.values():
+            return []
+        try:
+            schema = Schema.learn(self.table, self.sample, self.settings, group_is_input=False)
+        except InputError:  # no input at all, which a plan may have
+            return []
+        columns = tuple(column for column in schema.columns if column.kind == "datetime")
+        matrix = replace(schema, columns=columns).matrix(self.table.frame.take(self.sample))
+        calendar = Calendar.learn(matrix, columns)
+        made = list(zip(calendar.names, calendar.sources, calendar(matrix).T, strict=True))
+        # A linear model takes one date from another by itself.
+        others = [at for at, column in enumerate(columns) if column.role != "time"]
+        for pair in combinations(others[:_MOST_PAIRED_DATES], 2):
+            earlier, later = sorted(pair, key=lambda at: np.nanmean(matrix[:, at]))
+            name = f"{columns[later].name} minus {columns[earlier].name}"
+            made.append((name, (later, earlier), matrix[:, later] - matrix[:, earlier]))
+        return [Derived(name, tuple(columns[i] for i in at), values) for name, at, values in made]
 
     @cached_property
     def classes(self) -> tuple[np.ndarray, list[str]] | None:
@@ -100,7 +144,7 @@ class Evidence(Case):
         for name, values in self.sampled.items():
             if len(values) < _FEWEST_COUNTED or name in self.clocks or not is_whole(values):
                 continue
-            if self.kind(name) == "datetime" or not pd.Index(values).is_unique:
+            if self.kind(name) in ("datetime", "text") or not pd.Index(values).is_unique:
                 continue
             steps = np.diff(values)
             if self.kind(name) == "category":

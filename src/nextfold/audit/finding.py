@@ -11,8 +11,8 @@ from nextfold.errors import CheckError
 from nextfold.settings import PlanSettings
 from nextfold.splits.plan import Fold, Plan
 from nextfold.splits.rules import Rule
-from nextfold.splits.timing import Timing
 from nextfold.table.table import Table
+from nextfold.timeline import Timing
 
 Status = Literal["failed", "caution", "passed", "not applicable"]
 Grade = Status | Literal["undermines", "stops"]

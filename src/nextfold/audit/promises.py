@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from nextfold.audit.finding import Case, Outcome, judged
-from nextfold.splits.durations import period_numbers, show_moment
 from nextfold.splits.plan import Fold
-from nextfold.splits.timing import read_period
 from nextfold.table.names import counted
+from nextfold.timeline.durations import period_numbers, show_moment
+from nextfold.timeline.timing import read_period
 
 _NO_ORDER: Outcome = "not applicable", "The rule promises no order in time."
 
