@@ -79,7 +79,7 @@ def _chance_from_near_twins(case: Evidence, names: list[str]) -> float:
 
     def pairs(keys: np.ndarray) -> float:
         counts = np.unique(keys, return_counts=True)[1]
-        return counts @ (counts - 1) / (len(keys) * (len(keys) - 1))
+        return float(counts @ (counts - 1)) / (len(keys) * (len(keys) - 1))
 
     columns = [_hashed(name, case.sampled[name]) for name in names]
     keys = np.sum(columns, axis=0)

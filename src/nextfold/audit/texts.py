@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nextfold.audit.evidence import Evidence
-from nextfold.audit.finding import Outcome, judged
+from nextfold.audit.finding import Grade, Outcome, judged
 from nextfold.ngrams import BUCKETS, word_pairs
 
 _SCORED_ROWS = 500
@@ -32,7 +32,7 @@ def duplicate_texts(case: Evidence) -> Outcome:
         if share >= max(_NEGLIGIBLE, 2 / len(scored))
     )
     way_out = "Copies flatter the score. Remove them, or give them one id and name it in --group."
-    grade = "undermines" if max(shares.values()) >= _UNDERMINES else "caution"
+    grade: Grade = "undermines" if max(shares.values()) >= _UNDERMINES else "caution"
     return judged(grade, faults, way_out, "Few scored texts are near copies of a training text.")
 
 

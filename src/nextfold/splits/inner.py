@@ -55,7 +55,11 @@ class InnerCuts:
             if self.units is not None:
                 halves = (turn % 2 == 0, turn % 2 == 1)
                 sides = [(train & ~half, late & half) for train, late in sides for half in halves]
-        return [Fold(*map(np.flatnonzero, pair)) for pair in sides if all(map(np.any, pair))]
+        return [
+            Fold(np.flatnonzero(train), np.flatnonzero(scored))
+            for train, scored in sides
+            if train.any() and scored.any()
+        ]
 
     def _forward(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         assert self.timing
