@@ -1,196 +1,218 @@
-"""Do the intervals cover as often as they say? Simulations whose true scores are known.
+"""Do the 95% intervals cover, and is noise called "better"? Simulations with known true scores.
 
-Run: python benchmarks/intervals.py
+A cell is one metric, target, model and layout of `worlds.py`. Each is drawn many times.
+
+Run: python benchmarks/intervals.py [--set held-out] [--draws 400] [--metrics mae auc] [--release]
 """
 
-from collections.abc import Callable
+import argparse
+import subprocess
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+from scipy import special, stats
+from worlds import SETS, Worlds
 
-import nextfold as nf
-from nextfold.runs.reload import keep_server
-from nextfold.scoring import resolve_metric
-from nextfold.scoring.calibration import fit_interval
-from nextfold.scoring.intervals import Judge, time_blocks, usable_units
-from nextfold.scoring.problem import Scored
-from nextfold.table import Target
+from nextfold.scoring import Comparison, Metric, Truth, baseline_prediction, best_constant
+from nextfold.scoring.baselines import baseline_guess, has_own_constant
+from nextfold.scoring.comparison import Contender
+from nextfold.scoring.metrics import metric_names
+from nextfold.scoring.results import number
 
-DRAWS, BOOTSTRAP_DRAWS, RESAMPLES = 4000, 500, 400
-RUNS, QUICK = 60, {"algorithms": ["Baseline", "Linear", "LightGBM"], "folds": 3, "progress": False}
-MAE = resolve_metric("mae", Target("y", "regression"))
-
-# A world draws standard normal values for its rows, with the dependence that it stands for.
-Rng = np.random.Generator
-World = Callable[[Rng], tuple[Callable[[], np.ndarray], dict[str, np.ndarray]]]
+FIRST_RELEASE = "178c226"
+LEAST_COVERAGE, MOST_BETTER, MOST_WIDENING = 0.92, 0.05, 1.15
+KEYS = ["metric", "target", "model", "layout"]
+Method = Callable[[np.ndarray, Truth, Metric], Contender]
 
 
-def independent(rows: int) -> World:
-    return lambda rng: (lambda: rng.normal(size=rows), {})
+@cache
+def population() -> np.ndarray:
+    """Signals and errors of independent rows, spread evenly so that the true scores are precise."""
+    return special.ndtri(stats.qmc.Sobol(2, seed=0).random_base2(17)).T
 
 
-def grouped(groups: int, share: float, *, lognormal: bool = False) -> World:
-    """``share`` of the variance is the group's effect."""
+@dataclass(frozen=True)
+class Task:
+    """A metric, a target and a model, with the constants that the model should beat."""
 
-    def world(rng: Rng):
-        sizes = np.ceil(12 * rng.lognormal(size=groups)).astype(int) if lognormal else 20
-        codes = np.repeat(np.arange(groups), sizes)
+    worlds: Worlds
+    names: tuple[str, str, str]
 
-        def draw() -> np.ndarray:
-            effect, noise = rng.normal(size=groups)[codes], rng.normal(size=len(codes))
-            return np.sqrt(share) * effect + np.sqrt(1 - share) * noise
+    @cached_property
+    def outcome(self):
+        return self.worlds.outcomes[self.names[1]]
 
-        return draw, {"group": codes}
+    @cached_property
+    def model(self):
+        return self.worlds.models[self.names[2]]
 
-    return world
+    @cached_property
+    def headline(self) -> np.ndarray:
+        return baseline_prediction(self.outcome.of(population()[1]), None, self.outcome.target)
+
+    @cached_property
+    def metric(self) -> Metric:
+        metric = Metric.named(self.names[0], self.outcome.target.positive, quantile=0.9)
+        if metric.positive is None:
+            return metric
+        # At 0.5, a rare class would never be predicted.
+        return replace(metric, threshold=min(0.5, 1.5 * self.headline[1]))
+
+    @cached_property
+    def best(self) -> np.ndarray:
+        truth = self.truth(self.outcome.of(population()[1]), {})
+        if has_own_constant(truth, self.metric):
+            return best_constant(truth, self.metric, self.outcome.target)
+        return self.headline
+
+    def truth(self, actual: np.ndarray, units: dict[str, np.ndarray]) -> Truth:
+        """Under mase, the rows belong in turn to three series of different scales."""
+        scale = 2.0 ** (np.arange(len(actual)) % 3) if self.metric.is_scaled else None
+        return Truth(actual, scale=scale, units=units)
+
+    def draw(self, normal: np.ndarray, units: dict) -> tuple[Truth, np.ndarray, np.ndarray]:
+        """The truth, the model's predictions and the headline baseline's."""
+        (signal, error), model, outcome = normal, self.model, self.outcome
+        actual = outcome.of(model.real * signal + np.sqrt(1 - model.real**2) * error)
+        predicted = outcome.expected(model.view(signal), model.believed)
+        if not model.real and predicted.ndim == 1:
+            # The hardest noise to tell from skill lies around the metric's best constant.
+            predicted = predicted * self.best / outcome.expected(0, model.believed)
+        headline = np.repeat([self.headline], len(actual), axis=0)
+        if self.metric.reads == "decisions":
+            guess = baseline_guess(self.headline, len(actual), self.metric)
+            headline = np.eye(len(self.headline))[guess]
+        return self.truth(actual, units), predicted, headline
+
+    @cached_property
+    def true_figures(self) -> tuple[float, float]:
+        truth, predicted, headline = self.draw(population(), {})
+        gain = truth.loss(self.metric, headline) - truth.loss(self.metric, predicted)
+        return truth.score(self.metric, predicted), gain
 
 
-def ar1(steps: int) -> np.ndarray:
-    """The matrix that turns independent values into a stationary AR(1) series at 0.7."""
-    return np.linalg.cholesky(0.7 ** np.abs(np.subtract.outer(range(steps), range(steps))))
+def tasks(worlds: Worlds, metrics: list[str] | None) -> Iterator[Task]:
+    for (target, outcome), model in product(worlds.outcomes.items(), worlds.models):
+        is_control = target in ("normal", "even classes")
+        if is_control and not model.startswith("smooth"):
+            continue
+        for metric in metric_names(outcome.target):
+            if (metric, target) != ("mape", "count") and metric in (metrics or [metric]):
+                yield Task(worlds, (metric, target, model))
 
 
-def series(steps: int) -> World:
-    memory, units = ar1(steps), {"time": time_blocks(np.arange(steps))}
-    return lambda rng: (lambda: memory @ rng.normal(size=steps), units)
+def simulate(task: Task, layout: str, draws: int, method: Method) -> dict:
+    """The figures of one cell. A test set that gets no interval makes no claim to count."""
+    names = (*task.names, layout)
+    rng = np.random.default_rng([task.worlds.seed, zlib.crc32(" ".join(names).encode())])
+    intervals: dict[str, list] = {"score": [], "gain": []}
+    better = 0
+    for _ in range(draws):
+        truth, predicted, headline = task.draw(*task.worlds.layouts[layout](rng))
+        model = method(predicted, truth, task.metric)
+        found = model.against(headline)
+        if found.verdict == "better" and not task.model.real:
+            if method is Contender and task.best is not task.headline:
+                found = replace(found, verdict=_against_constant(model, task.best, truth).verdict)
+            better += found.verdict == "better"
+        intervals["score"].append(model.interval() or (np.nan, np.nan))
+        intervals["gain"].append(found.gain_interval or (np.nan, np.nan))
+    cell = dict(zip(KEYS, names, strict=True))
+    for (figure, ends), true in zip(intervals.items(), task.true_figures, strict=True):
+        ends = np.array(ends)
+        low, high = ends[~np.isnan(ends[:, 0])].T
+        slack = 1e-9 * abs(true)
+        cell[figure] = np.mean((low - slack <= true) & (true <= high + slack))
+        cell[f"{figure} width"] = np.median(high - low)
+    return cell | {
+        "given": len(low) / draws,
+        "better": np.nan if task.model.real else better / draws,
+    }
 
 
-def panel(groups: int, steps: int) -> World:
-    """Half of the variance is the group's, a quarter AR(1) shocks to all groups, a quarter own."""
-    memory, (group, step) = ar1(steps), np.divmod(np.arange(groups * steps), steps)
-    units = usable_units({"group": group, "time": time_blocks(step)}, new_groups=True)
+def _against_constant(model: Contender, constant: np.ndarray, truth: Truth) -> Comparison:
+    return model.against(np.repeat([constant], len(truth.actual), axis=0))
 
-    def world(rng: Rng):
-        def draw() -> np.ndarray:
-            shocks = memory @ rng.normal(size=(steps, groups + 1))
-            return (
-                rng.normal(size=groups)[group] / 2**0.5
-                + (shocks[:, :1] + shocks[:, 1:]).T.ravel() / 2
+
+def first_release() -> Method:
+    """The intervals as they were first released, read from the repository's history."""
+    path = f"{FIRST_RELEASE}:src/nextfold/scoring/intervals.py"
+    source = subprocess.check_output(["git", "show", path], cwd=Path(__file__).parent, text=True)
+    names = {"number": number, "Problem": None, "Scored": None}
+    exec(source.replace("from nextfold.scoring.problem import", "#"), names)
+
+    def method(predicted: np.ndarray, truth: Truth, metric: Metric):
+        actual, predicted, _ = truth.arguments(metric, predicted)
+        rows = SimpleNamespace(actual=actual, predicted=predicted, weights=None, units=truth.units)
+        judge = names["Judge"](rows, metric)
+        return SimpleNamespace(
+            interval=judge.interval,
+            against=lambda other: Comparison(**judge.against(truth.arguments(metric, other)[1])),
+        )
+
+    return method
+
+
+def all_cells(worlds: Worlds, metrics: list[str] | None, draws: int, method: Method):
+    cells = product(tasks(worlds, metrics), worlds.layouts)
+    return pd.DataFrame([simulate(*cell, draws, method) for cell in cells]).set_index(KEYS)
+
+
+def summary_row(title: str, values: pd.Series, limit: float, is_floor: bool, form: str) -> str:
+    values = values.dropna().sort_values(ascending=is_floor)
+    missed = (values < limit if is_floor else values > limit).sum()
+    low, middle, high = (format(value, form) for value in values.quantile([0, 0.5, 1]))
+    worst = "; ".join(f"{value:{form}} ({', '.join(cell)})" for cell, value in values[:3].items())
+    target = f"{'at least' if is_floor else 'at most'} {limit:{form}}"
+    return (
+        f"| {title} | {low} to {high} | {middle} | {target} | {missed} of {len(values)} | {worst} |"
+    )
+
+
+def summary(cells: pd.DataFrame, earlier: pd.DataFrame | None) -> Iterator[str]:
+    yield "| figure | range | median | target | cells that miss | worst cells |"
+    yield "|---|---|---|---|---|---|"
+    for suffix, each in (("", cells), (", first release", earlier)):
+        if each is not None:
+            yield summary_row(
+                f'"Better" on noise{suffix}', each["better"], MOST_BETTER, False, ".1%"
             )
-
-        return draw, units
-
-    return world
-
-
-WORLDS: list[tuple[str, World, float, float]] = [
-    ("100 independent rows", independent(100), 0.92, 0.97),
-    ("1,000 independent rows", independent(1000), 0.92, 0.97),
-    *((f"{n} even groups", grouped(n, 0.5), 0.92, 0.97) for n in (10, 20, 50)),
-    ("10 even groups, group effect 80%", grouped(10, 0.8), 0.92, 0.97),
-    *((f"{n} lognormal groups", grouped(n, 0.5, lognormal=True), 0.9, 1) for n in (10, 20, 50)),
-    *((f"AR(1) at 0.7, {n} steps", series(n), 0.9, 1) for n in (30, 60, 365)),
-    *((f"Panel, {n} groups x {t} steps", panel(n, t), 0.9, 1) for n, t in ((10, 30), (40, 24))),
-]
+            for figure in ("score", "gain"):
+                title = f"Coverage of the {figure}{suffix}"
+                yield summary_row(title, each[figure], LEAST_COVERAGE, True, ".1%")
+    for figure in ("score", "gain") if earlier is not None else ():
+        was_right = (earlier[figure] >= LEAST_COVERAGE) & (earlier[f"{figure} width"] > 0)
+        ratios = (cells / earlier)[f"{figure} width"][was_right]
+        title = f"Width for the {figure} over the first release's, where that covered"
+        yield summary_row(title, ratios, MOST_WIDENING, False, ".2f")
 
 
-def row_bootstrap(rng: Rng, losses: np.ndarray) -> np.ndarray:
-    resampled = losses[rng.integers(len(losses), size=(RESAMPLES, len(losses)))]
-    return np.percentile(resampled.mean(axis=1), [2.5, 97.5])
-
-
-def covered(intervals: list, truth: float) -> float:
-    low, high = np.transpose(intervals)
-    return float(np.mean((low <= truth) & (truth <= high)))
-
-
-def status(values: list[float], low: float, high: float) -> str:
-    target = f"at least {low:.0%}" if high == 1 else f"{100 * low:.0f}-{high:.0%}"
-    target = target if low else f"at most {high:.0%}"
-    return f"{target} | {'met' if low <= min(values) and max(values) <= high else 'MISSED'}"
-
-
-def score_intervals() -> None:
-    """The target is signal plus error. The model knows the signal; the baseline predicts 0."""
-    print(f"95% intervals of the MAE and of the gain, {DRAWS:,} test sets each\n")
-    print("| test set | score | gain | row bootstrap: score | gain | width / its | target | |")
-    print("|---|---|---|---|---|---|---|---|")
-    true_score = np.sqrt(2 / np.pi)
-    true_gain = true_score * (np.sqrt(2) - 1)
-    for name, world, low, high in WORLDS:
-        rng = np.random.default_rng(0)
-        scores, gains, row_scores, row_gains = [], [], [], []
-        for number in range(DRAWS):
-            draw, units = world(rng)
-            signal, error = draw(), draw()
-            scored = Scored(signal + error, signal, np.zeros(len(signal)), units=units)
-            judge = Judge(scored, MAE)
-            scores.append(judge.interval())
-            gains.append(judge.against(scored.baseline)["gain_interval"])
-            if number < BOOTSTRAP_DRAWS:
-                row_scores.append(row_bootstrap(rng, np.abs(error)))
-                row_gains.append(row_bootstrap(rng, np.abs(scored.actual) - np.abs(error)))
-        ours = [covered(scores, true_score), covered(gains, true_gain)]
-        theirs = [covered(row_scores, true_score), covered(row_gains, true_gain)]
-        width = np.median(np.diff(scores)) / np.median(np.diff(row_scores))
-        shares = " | ".join(f"{share:.1%}" for share in ours + theirs)
-        print(f"| {name} | {shares} | {width:.2f}x | {status(ours, low, high)} |")
-
-
-def verdicts_on_noise() -> None:
-    """The hardest case: model and baseline are both noise, and equally wrong."""
-    print(f'\nVerdict "better" on pure noise, {DRAWS:,} test sets each\n')
-    print("| test set | nextfold | row bootstrap | target | |\n|---|---|---|---|---|")
-    for name, world, _, _ in WORLDS:
-        rng = np.random.default_rng(1)
-        ours, theirs = [], []
-        for number in range(DRAWS):
-            draw, units = world(rng)
-            actual = draw()
-            offset = np.full(len(actual), 0.2)
-            judge = Judge(Scored(actual, offset, -offset, units=units), MAE)
-            ours.append(judge.against(-offset)["verdict"] == "better")
-            if number < BOOTSTRAP_DRAWS:
-                gains = np.abs(actual + offset) - np.abs(actual - offset)
-                theirs.append(row_bootstrap(rng, gains)[0] > 0)
-        share = float(np.mean(ours))
-        print(f"| {name} | {share:.1%} | {np.mean(theirs):.1%} | {status([share], 0, 0.05)} |")
-
-
-def whole_runs_on_noise() -> None:
-    """Each group has a random target, and inputs that give the group away."""
-    keep_server()
-    verdicts = []
-    with TemporaryDirectory() as folder:
-        for seed in range(RUNS):
-            rng, codes = np.random.default_rng(seed), np.repeat(np.arange(60), 8)
-            a, b, y = rng.normal(size=(3, 60))[:, codes] + rng.normal(0, 0.3, (3, len(codes)))
-            data = pd.DataFrame({"machine": codes, "a": a, "b": b, "y": y > 0 if seed % 2 else y})
-            output = Path(folder, str(seed))
-            run = nf.run(data, target="y", group="machine", output=output, **QUICK)
-            verdicts.append(run.metrics["test"]["verdict"] == "better")
-    share = float(np.mean(verdicts))
-    print(f"| {RUNS} whole runs, 12 test groups | {share:.1%} | | {status([share], 0, 0.05)} |")
-
-
-def prediction_intervals() -> None:
-    """With uneven groups, the small ones are also the noisy ones, which misleads a row count."""
-    print(f"\n90% prediction intervals on new groups, {DRAWS // 4:,} calibrations each\n")
-    print("| validation set | nextfold | rows weighted equally | target | |\n|---|---|---|---|---|")
-    for groups, lognormal in [(n, uneven) for uneven in (False, True) for n in (10, 20, 50)]:
-        rng, world = np.random.default_rng(2), grouped(groups, 0.5, lognormal=lognormal)
-        shares = []
-        for _ in range(DRAWS // 4):
-            (errors, codes), (new_errors, new_codes) = (_errors(world, rng) for _ in range(2))
-            _, upper = fit_interval(errors, np.zeros(len(errors)), codes).interval(np.zeros(1))
-            weights = 1 / np.bincount(new_codes)[new_codes]
-            halves = upper[0], np.quantile(np.abs(errors), 0.9)
-            shares.append([np.average(np.abs(new_errors) <= h, weights=weights) for h in halves])
-        ours, theirs = np.mean(shares, axis=0)
-        name = f"{groups} {'lognormal' if lognormal else 'even'} groups"
-        print(f"| {name} | {ours:.1%} | {theirs:.1%} | {status([ours], 0.87, 0.93)} |")
-
-
-def _errors(world: World, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
-    draw, units = world(rng)
-    codes = units["group"]
-    return draw() * np.bincount(codes)[codes] ** -0.25, codes
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--set", choices=SETS, default="tuning")
+    parser.add_argument("--draws", type=int, default=400)
+    parser.add_argument("--metrics", nargs="+")
+    parser.add_argument(
+        "--release", action="store_true", help="also run the first release's method"
+    )
+    parser.add_argument("--cells", type=Path, help="write every cell to this CSV file")
+    given = parser.parse_args()
+    run = SETS[given.set], given.metrics, given.draws
+    cells = all_cells(*run, Contender)
+    earlier = all_cells(*run, first_release()) if given.release else None
+    error = np.sqrt(0.95 * 0.05 / given.draws)
+    print(f"{len(cells):,} cells of {given.draws} draws. A cell's standard error is {error:.1%}.\n")
+    print("\n".join(summary(cells, earlier)))
+    if given.cells:
+        cells.join([] if earlier is None else [earlier.add_prefix("release ")]).to_csv(given.cells)
 
 
 if __name__ == "__main__":
-    score_intervals()
-    verdicts_on_noise()
-    whole_runs_on_noise()
-    prediction_intervals()
+    main()
