@@ -19,7 +19,8 @@ import pandas as pd
 
 PEERS = {
     "FLAML": ["flaml[automl]==2.8.0", "pyarrow"],
-    "AutoGluon": ["autogluon.tabular[lightgbm,catboost,xgboost]==1.6.3"],
+    "AutoGluon": ["autogluon.tabular[lightgbm,catboost,xgboost,fastai]==1.6.3", "torch==2.13.0"],
+    "skrub": ["skrub==0.11.0", "pyarrow"],
     "honestml": ["honestml[boosting]==2.0.0", "pyarrow"],
 }
 HOMES = Path(os.environ.get("NEXTFOLD_PEERS", Path(__file__).parents[1] / ".venv-peers"))
@@ -101,7 +102,7 @@ def flaml(train, test, task, budget, folder):
     return predictor(model, test, task)
 
 
-def autogluon(train, test, task, budget, folder):
+def autogluon(train, test, task, budget, folder, models=("GBM", "CAT", "XGB", "RF", "XT")):
     from autogluon.tabular import TabularPredictor
 
     model = TabularPredictor(
@@ -113,7 +114,7 @@ def autogluon(train, test, task, budget, folder):
         train,
         time_limit=budget,
         num_cpus=2,
-        included_model_types=["GBM", "CAT", "XGB", "RF", "XT"],
+        included_model_types=models and list(models),
         validation_structure={"time_on": task.time} if task.time else {"group_on": task.group},
         ag_args_fit={"num_gpus": 0},
         refit_full=True,
@@ -122,6 +123,23 @@ def autogluon(train, test, task, budget, folder):
     method = model.predict if task.kind == "regression" else model.predict_proba
     # It keeps the group as an input, where a new group is an unseen category.
     return lambda: method(test.drop(columns=task.target))
+
+
+def autogluon_neural(train, test, task, budget, folder):
+    """With all of its default models, the two neural networks among them."""
+    return autogluon(train, test, task, budget, folder, models=None)
+
+
+def skrub(train, test, task, budget, folder):
+    """Its untuned pipeline for tables, which takes no budget. It trains for the scored loss."""
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    from skrub import tabular_pipeline
+
+    learner = HistGradientBoostingClassifier(random_state=42)
+    if task.kind == "regression":
+        learner = HistGradientBoostingRegressor(loss="absolute_error", random_state=42)
+    model = tabular_pipeline(learner).fit(inputs(train, task), train[task.target])
+    return predictor(model, test, task)
 
 
 def honestml(train, test, task, budget, folder):
@@ -151,6 +169,7 @@ def with_calendar(frame, name):
 
 def python_for(tool: str) -> str:
     """This Python, or for a peer that of its own environment, which is made on first use."""
+    tool = tool.removesuffix("_neural")
     if tool not in PEERS:
         return sys.executable
     home = HOMES / tool.lower()
@@ -161,8 +180,11 @@ def python_for(tool: str) -> str:
     return python
 
 
-def contest(tool, train, test, task, budget):
-    """The test predictions, the seconds from import to model, and the peak memory in GB."""
+def contest(tool, train, test, task, budget, patience=float("inf")):
+    """The test predictions, the seconds from import to model, and the peak memory in GB.
+
+    A tool that is still running after ``patience`` seconds is ended, with a ``TimeoutError``.
+    """
     import psutil
 
     with tempfile.TemporaryDirectory() as name:
@@ -171,13 +193,17 @@ def contest(tool, train, test, task, budget):
         test.to_parquet(folder / "test.parquet", index=False)
         facts = {key: getattr(task, key) for key in ("target", "kind", "group", "time")}
         command = [python_for(tool), __file__, tool.lower(), name, json.dumps(facts), str(budget)]
-        peak = 0
+        peak, deadline = 0, time.monotonic() + patience
         with (folder / "log").open("w") as log:
             process = psutil.Popen(command, stdout=log, stderr=log, cwd=folder)
             while process.poll() is None:
                 try:
                     family = [process, *process.children(recursive=True)]
                     peak = max(peak, sum(each.memory_info().rss for each in family))
+                    if time.monotonic() > deadline:
+                        for each in family:
+                            each.kill()
+                        raise TimeoutError(f"{tool} was unfinished after {patience:.0f} s")
                 except psutil.NoSuchProcess:
                     pass
                 time.sleep(0.2)
