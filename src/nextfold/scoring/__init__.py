@@ -5,7 +5,6 @@ from nextfold.scoring.baselines import baseline_prediction, best_constant
 from nextfold.scoring.calibration import Calibration, calibrate, prediction_frame
 from nextfold.scoring.choice import choose_metric, resolve_metric
 from nextfold.scoring.comparison import compare
-from nextfold.scoring.conformal import Conditions
 from nextfold.scoring.cuts import TestedCut
 from nextfold.scoring.distribution import score_distribution
 from nextfold.scoring.metrics import Metric
@@ -14,6 +13,7 @@ from nextfold.scoring.results import Comparison, Scores, ValidationScores
 from nextfold.scoring.rivals import read_reference
 from nextfold.scoring.saved import compare_validation, read_predictions, validation_frame
 from nextfold.scoring.sections import score_nested
+from nextfold.scoring.spread import Conditions
 from nextfold.scoring.truth import Truth, pool
 
 __all__ = [

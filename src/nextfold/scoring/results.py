@@ -221,6 +221,26 @@ class Decile:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PathPoint:
+    """One time of a series. The history before the forecasts has only ``actual``."""
+
+    time: str | int | float
+    actual: float
+    prediction: float | None = _optional()
+    lower: float | None = _optional()
+    upper: float | None = _optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeriesPath:
+    """A series to plot, ``chosen_as`` the "worst", "middle", "best" or "largest" of the groups."""
+
+    group: str | None
+    chosen_as: str | None
+    points: tuple[PathPoint, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Breakdown:
     """What both sections hold: the usual metrics, the simple rules and the data of the charts.
 
@@ -274,3 +294,4 @@ class Scores(Breakdown, Evaluation):
     unseen_classes: dict[str, int] | None = _optional()
     held_out: tuple[str, ...] = _optional(tuple)
     outer_folds: tuple[Slice, ...] = _optional(tuple)
+    paths: tuple[SeriesPath, ...] = _optional(tuple)

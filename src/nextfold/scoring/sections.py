@@ -13,6 +13,7 @@ from nextfold.scoring.calibration import Calibration
 from nextfold.scoring.cuts import TestedCut, tested_rows, validation_rows, with_structure
 from nextfold.scoring.figures import figures_of_metric, figures_of_task, usual_metrics
 from nextfold.scoring.metrics import Metric
+from nextfold.scoring.paths import series_paths
 from nextfold.scoring.problem import Problem, Validation
 from nextfold.scoring.results import Figure, Scores, Slice, ValidationScores, number
 from nextfold.scoring.saved import test_frame
@@ -113,6 +114,7 @@ def _test_section(
     figures = figures_of_task(scored, target, cuts[0].calibration.level)
     figures |= figures_of_metric(scored, metric, target, strongest, find_site_column(problem))
     figures |= _from_the_table(problem, scored, rows)
+    figures["paths"] = series_paths(problem, scored, rows, figures.get("by_group", ()))
     if target.classes:
         unseen = problem.table.target.iloc[rows[scored.truth.actual < 0]].astype(str)
         figures["unseen_classes"] = unseen.value_counts().to_dict()
