@@ -120,7 +120,8 @@ def test_an_own_metric_may_fail_on_a_single_group(score, panel):
     own_auc.greater_is_better = True
     proba = as_classes(panel, ["a", "b"])
     own, named = (score(panel, proba, group="store", metric=m) for m in (own_auc, "auc"))
-    assert own.test["gain_interval"] == pytest.approx(named.test["gain_interval"])
+    assert own.test["gain"] == pytest.approx(named.test["gain"])
+    assert own.test["verdict"] == "better"
     assert own.validation["by_group"][-1]["model"] is None
 
 

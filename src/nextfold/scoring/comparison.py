@@ -6,6 +6,7 @@ from nextfold.scoring.intervals import RISK, Jackknife
 from nextfold.scoring.metrics import Metric
 from nextfold.scoring.results import Comparison, Interval, Verdict, number
 from nextfold.scoring.truth import Truth
+from nextfold.scoring.unseen import least_steps
 
 _ROUNDING = 1e-9  # A gain below this share of the score is rounding, however steady it is.
 
@@ -38,14 +39,19 @@ class Contender:
 
     def interval(self) -> Interval | None:
         """The 95% interval of the score."""
-        return _interval(self._jackknife.ends(self._estimate))
+        ends = self._jackknife.ends(self._estimate)
+        return self._widened(ends, self._estimate.value, [self._predicted], RISK)
 
     def against(self, predicted: np.ndarray, risk: float = RISK) -> Comparison:
         """Compare with another column. The interval misses the true gain with chance ``risk``."""
-        name, own = self._metric.name, self._estimate
-        other = self._jackknife.estimate(self._votes(predicted))
-        gain = own - other if self._metric.greater_is_better else other - own
-        ends = _interval(gain.value + self._jackknife.steps(gain, risk))
+        name, columns = self._metric.name, [self._predicted, self._votes(predicted)]
+        other = self._jackknife.estimate(columns[1])
+        gain = self._estimate - other
+        if not self._metric.greater_is_better:
+            gain, columns = other - self._estimate, columns[::-1]
+        ends = self._widened(
+            gain.value + self._jackknife.steps(gain, risk), gain.value, columns, risk
+        )
         verdict: Verdict = "inconclusive"
         reason: str | None = None
         if np.isnan(gain.value):
@@ -67,6 +73,12 @@ class Contender:
     def _votes(self, predicted: np.ndarray) -> np.ndarray:
         return self._truth.pool(predicted)[self._counted]
 
-
-def _interval(ends: np.ndarray) -> Interval | None:
-    return (float(ends[0]), float(ends[1])) if np.isfinite(ends).all() else None
+    def _widened(
+        self, ends: np.ndarray, figure: float, columns: list[np.ndarray], risk: float
+    ) -> Interval | None:
+        if not np.isfinite(ends).all():
+            return None
+        least = figure + least_steps(self._jackknife.truth, self._metric, columns, risk)
+        if len(columns) == 1:
+            least = least.clip(*self._metric.bounds)
+        return float(min(ends[0], least[0])), float(max(ends[1], least[1]))

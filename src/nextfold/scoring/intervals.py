@@ -1,29 +1,42 @@
-"""Intervals by a jackknife whose unit is a group, a block of time or a row."""
+"""Intervals by a jackknife whose unit is a group, a block of time or a row.
+
+The jackknife by cluster with Student's t is the method that MacKinnon, Nielsen and Webb (2023)
+recommend for few or uneven clusters. The corrections below each name their source.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
 from nextfold.scoring.metrics import Metric
-from nextfold.scoring.truth import Truth
+from nextfold.scoring.truth import Truth, pool
 from nextfold.scoring.units import FEWEST_UNITS, UNIT_NAMES
 
 RISK = 0.05
+# The corrections for a long tail are expansions, which run away when one unit decides a figure.
+# Then that unit is like a count of one, whose exact upper limit is about twice as far as t's.
+_MOST_SKEW_STRETCH, _MOST_STRETCH = 1.5, 2
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure, and its values with each unit left out, for each kind of unit."""
+    """A figure, and its values with each unit left out, for each kind of unit.
+
+    ``bias`` is by how much the figure is thought to be too high. The figure stays as its usual
+    definition gives it, and the interval makes room for the bias.
+    """
 
     value: float
     without: tuple[np.ndarray, ...]
+    bias: float
 
     def __sub__(self, other: Estimate) -> Estimate:
-        pairs = zip(self.without, other.without, strict=True)
-        return Estimate(self.value - other.value, tuple(a - b for a, b in pairs))
+        without = tuple(a - b for a, b in zip(self.without, other.without, strict=True))
+        return Estimate(self.value - other.value, without, self.bias - other.bias)
 
 
 @dataclass(frozen=True)
@@ -43,7 +56,7 @@ class _Partition:
             scattered = (scattered * scattered >> 16) % most
             codes = pd.factorize(scattered)[0][codes]
         sizes = np.bincount(codes, weights).astype(float)
-        # Uneven units carry the information of fewer even ones (Kish's effective number).
+        # Uneven units carry the information of fewer even ones (Kish 1965).
         effective = sizes.sum() ** 2 / (sizes**2).sum()
         return cls(codes, max(effective - 1, 1), kind == "time")
 
@@ -52,9 +65,34 @@ class _Partition:
         offsets = scores - scores.mean()
         total = offsets @ offsets
         if self.is_ordered:
-            # Neighbouring blocks that err alike, as under drift, are not separate evidence.
+            # Neighbouring blocks that err alike, as under drift, are not separate evidence. This
+            # is the long-run variance cut off at one lag, as in Diebold and Mariano (1995).
             total += 2 * max(offsets[1:] @ offsets[:-1], 0)
         return total * (1 - 1 / len(scores))
+
+    def multiplier(self, risk: float, freedom: float = np.inf) -> float:
+        """Student's t, with no more degrees of freedom than these units have."""
+        from scipy.special import stdtrit  # Slow to import, and predicting never needs it.
+
+        return float(stdtrit(min(freedom, self.freedom), 1 - risk / 2))
+
+    def stretch(self, scores: np.ndarray, risk: float) -> np.ndarray:
+        """The factors for the lower and the upper step. The side of the longer tail is stretched.
+
+        Skew moves a t interval toward its tail (Johnson 1978). A few large units also make the
+        variance less certain, which Satterthwaite's degrees of freedom allow for when they are
+        taken from the fourth moment (Pan and Wall 2002).
+        """
+        pulls, count, plain = scores.mean() - scores, len(scores), self.multiplier(risk)
+        if not pulls @ pulls > 0:
+            return np.ones(2)
+        pulls = pulls / np.sqrt(pulls @ pulls)
+        squares = pulls * pulls
+        skew = squares @ pulls
+        freedom = 2 / (squares @ squares - (count - 3) / (count * (count - 1)))
+        factor = min(1 + plain * abs(skew) / 3, _MOST_SKEW_STRETCH)
+        factor = min(factor * self.multiplier(risk, freedom) / plain, _MOST_STRETCH)
+        return np.array([factor, 1] if skew < 0 else [1, factor])
 
 
 class Jackknife:
@@ -63,6 +101,7 @@ class Jackknife:
     def __init__(self, truth: Truth, metric: Metric) -> None:
         self.truth, self.metric = truth, metric
         rows = len(truth.actual)
+        self._cuts = 1 if truth.cut is None else len(pd.unique(truth.cut))
         units = {kind: pd.factorize(codes, sort=True)[0] for kind, codes in truth.units.items()}
         units = units or {"row": np.arange(rows)}
         self.counts = {kind: int(codes.max()) + 1 for kind, codes in units.items()}
@@ -76,43 +115,68 @@ class Jackknife:
 
     def estimate(self, predicted: np.ndarray) -> Estimate:
         rows = self.truth.arguments(self.metric, predicted)
-        without = (self.metric.without(each.codes, *rows) for each in self.partitions)
-        return Estimate(self.metric(*rows), tuple(without))
+        value, bias = self.metric(*rows), 0.0
+        without = tuple(self.metric.without(each.codes, *rows) for each in self.partitions)
+        if without and self.metric.name == "average_precision":
+            # It flatters a model when positives are few (Boyd, Eng and Page 2013), and a mean over
+            # classes keeps that bias while its noise falls. This is Quenouille's estimate.
+            bias += (len(without[0]) - 1) * (without[0].mean() - value)
+        if (
+            without
+            and self._cuts > 1
+            and self.metric.judges_order
+            and (predicted != predicted[0]).any()
+        ):
+            bias += np.nan_to_num(value - self.truth.score(self.metric, self._levelled(predicted)))
+        return Estimate(value, without, bias)
+
+    def _levelled(self, predicted: np.ndarray) -> np.ndarray:
+        """The predictions of several cuts, less the shift that holding out each cut gave them.
+
+        A cut of high targets leaves lower ones to train on, so its predictions are lower. Pooled,
+        that looks like a wrong order, and noise gets an AUC far below 0.5 (Parker, Günter and Bedo
+        2007).
+        """
+        targets, cut = self.truth.actual, pd.factorize(self.truth.cut)[0]
+        if predicted.ndim == 2:
+            targets = targets[:, None] == np.arange(predicted.shape[1])
+        share = np.bincount(cut)[cut] / len(cut)
+        held_out = pool(targets - targets.mean(axis=0), cut)[cut]
+        return predicted + (held_out.T * share / (1 - share)).T
 
     def steps(self, estimate: Estimate, risk: float = RISK) -> np.ndarray:
-        """From a figure to the two ends of its interval."""
-        from scipy.special import ndtri, stdtrit  # Slow to import, and predicting never needs it.
-
+        """From a figure down and up to the two ends of its interval."""
         if not self.partitions:
             return np.full(2, np.nan)
         pairs = list(zip(self.partitions, estimate.without, strict=True))
-        variances = [each.variance(scores) for each, scores in pairs]
-        multipliers = [stdtrit(each.freedom, 1 - risk / 2) for each in self.partitions]
-        squares = [v * m**2 for v, m in zip(variances, multipliers, strict=True)]
-        widest = int(np.argmax(squares[:2]))
+        squares = [each.variance(scores) * each.multiplier(risk) ** 2 for each, scores in pairs]
+        widest, scores = pairs[int(np.argmax(squares[:2]))]
         if len(squares) == 3:
-            # Groups plus time, less the cells that both count; never less than either alone.
-            squares[2] = squares[0] + squares[1] - ndtri(risk / 2) ** 2 * variances[2]
-        pulls = estimate.without[widest].mean() - estimate.without[widest]
-        spread = (pulls @ pulls) ** 1.5
-        skew = (pulls**2 @ pulls) / spread if spread > 0 else 0
-        lean = float(np.clip(multipliers[widest] * skew / 3, -0.5, 0.5))
+            # Groups plus time, less the cells that both count (Cameron, Gelbach and Miller 2011).
+            # The largest of the three is used, so it is never less than either alone.
+            cells = self.partitions[2].variance(estimate.without[2])
+            squares[2] = squares[0] + squares[1] - NormalDist().inv_cdf(risk / 2) ** 2 * cells
         half = np.sqrt(np.max(squares) * self._shared_training())
-        return half * np.array([min(lean, 0) - 1, max(lean, 0) + 1])
+        room = [max(estimate.bias, 0), max(-estimate.bias, 0)]
+        return np.array([-1, 1]) * (half * widest.stretch(scores, risk) + room)
 
     def ends(self, estimate: Estimate) -> np.ndarray:
-        """A score's interval, drawn on a scale that keeps it inside the metric's range."""
+        """A score's interval, drawn on a scale that keeps it inside the metric's range.
+
+        That is the logit of a score with two limits, and the logarithm of one with a single limit.
+        """
         score, steps, (low, high) = estimate.value, self.steps(estimate), self.metric.bounds
         if np.isnan(score + steps).any() or (np.isinf(low) and np.isinf(high)):
             return score + steps
         if not low < score < high:
-            # No unit differed: the exact binomial bound on the share of units that could.
-            reach = (high - low) * (1 - 0.025 ** (1 / min(self.counts.values())))
+            # No unit differed: Clopper and Pearson's bound on the share of units that could.
+            reach = (high - low) * (1 - (RISK / 2) ** (1 / min(self.counts.values())))
             return np.clip(score + np.array([-1, 1]) * (reach if reach < np.inf else 0), low, high)
         if np.isinf(low) or np.isinf(high):
             edge = high if np.isinf(low) else low
             ratios = steps / (score - edge)
             # Few units often miss the rare bad one, and then show no skew: keep room for worse.
+            # This allowance has no source. It was chosen in simulation, and adds at most a fifth.
             plain = -ratios.min()
             ratios = np.where(
                 ratios > 0, np.maximum(ratios, plain * (1 + min(plain, 0.4) / 2)), ratios
@@ -129,8 +193,7 @@ class Jackknife:
         Cuts that train on each other's rows err together. Nadeau and Bengio (2003) replace 1/K by
         1/K + test rows / training rows, and that share is 1/(K - 1) for K cuts.
         """
-        cuts = 1 if self.truth.cut is None else len(pd.unique(self.truth.cut))
-        return 1 if cuts == 1 else 1 + cuts / (cuts - 1)
+        return 1 if self._cuts == 1 else 1 + self._cuts / (self._cuts - 1)
 
     def _too_few(self) -> str | None:
         needs = f"and an interval needs {FEWEST_UNITS}"

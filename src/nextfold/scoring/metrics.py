@@ -143,6 +143,11 @@ class Metric:
         return self.reads == "ranks" or (self.name in _OF_SPREAD and not self.function)
 
     @property
+    def counts_classes(self) -> bool:
+        """Whether the score is made of counts of rows, by their class and their place or label."""
+        return self.reads in ("decisions", "ranks") and self.objective == "log"
+
+    @property
     def is_summed(self) -> bool:
         """Whether any number of subsets can be scored in one pass."""
         return self.reads in ("values", "decisions")
@@ -206,6 +211,29 @@ class Metric:
             np.arange(count), min(count, 1 + count * len(codes) // _MOST_CELLS)
         )
         return np.concatenate([score(weights * (codes != batch[:, None])) for batch in batches])
+
+    def with_each(
+        self,
+        added: tuple[np.ndarray, np.ndarray, float],
+        actual: np.ndarray,
+        predicted: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The score as it is, and then with each row of ``added`` alone, at the weight given."""
+        rows, count = len(actual), len(added[0]) + 1
+        actual, predicted = (
+            np.concatenate([actual, added[0]]),
+            np.concatenate([predicted, added[1]]),
+        )
+        weights = np.concatenate([_or_ones(weights, rows), np.full(count - 1, added[2])])
+        codes = np.concatenate([np.zeros(rows, np.intp), np.arange(1, count)])
+        if not self.is_summed:
+            is_counted = (codes == 0) | (codes == np.arange(count)[:, None])
+            return self._rescorer(actual, predicted)(weights * is_counted)
+        sums = self._sums(actual, predicted, weights)
+        totals = sums.totals(weights, codes, count)
+        totals[:, 1:] += totals[:, :1]
+        return sums.scores(totals)
 
     def _part(
         self,
