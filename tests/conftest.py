@@ -23,6 +23,7 @@ def train(tmp_path, reload_server):
     def run(data, **options):
         if "plan" not in options:
             options.setdefault("target", "y")
+        options.setdefault("engine", "off")
         options.setdefault("algorithms", ["Baseline", "Linear"])
         options.setdefault("output", tmp_path / f"run{next(numbers)}")
         return nf.run(data, **options)

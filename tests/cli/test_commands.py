@@ -9,8 +9,9 @@ import pytest
 
 import nextfold as nf
 from nextfold.cli import COMMANDS, main
+from nextfold.records import read_manifest
+from nextfold.records.files import read_json
 from nextfold.runs import reload
-from nextfold.runs.manifest import read_json, read_manifest
 
 TARGET = "[bold]units[/x]"
 EXPERIMENT = f"""
@@ -56,7 +57,7 @@ def cli(project, tmp_path, monkeypatch, capfd):
 
 
 def test_flags_override_the_file(project):
-    settings = read_manifest(project / "closed")["settings"]
+    settings = read_json(project / "closed/run.json")["settings"]
     expected = {"folds": 2, "missing": ["-200"], "test": False, "blend": False, "time": ["day"]}
     assert {key: settings[key] for key in expected} == expected
     assert not (project / "closed/test_predictions.csv").exists()
@@ -65,7 +66,7 @@ def test_flags_override_the_file(project):
 def test_json_is_all_that_is_printed_and_the_recorded_command_repeats_the_run(cli):
     first = json.loads(cli("run settings/sales.toml --missing -200 --gap 2 --json"))
     assert first == {"output": first["output"], **nf.load(first["output"]).metrics}
-    again = cli(read_manifest(first["output"])["command"].removeprefix("nextfold") + " --output b")
+    again = cli(read_manifest(first["output"]).command.removeprefix("nextfold") + " --output b")
     assert TARGET in again
     assert "report.html" in again
     assert nf.load("b").metrics["test"] == first["test"]

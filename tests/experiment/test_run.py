@@ -9,7 +9,7 @@ import pytest
 import nextfold as nf
 from nextfold.cli import main
 
-FILES = "metrics.json splits.json splits.png test_predictions.csv report.html automl/README.html"
+FILES = "metrics.json splits.json splits.png test_predictions.csv report.html"
 
 
 def test_a_run_folder_and_its_scores(train, machines):

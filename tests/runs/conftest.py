@@ -27,7 +27,7 @@ def made(tmp_path_factory):
     }
     reload.keep_server()
     for name, changes in variants.items():
-        options = {"algorithms": "Linear", "jobs": 1} | usual | changes
+        options = {"algorithms": "Linear", "jobs": 1, "engine": "off"} | usual | changes
         nf.run(folder / "sales.csv", output=folder / name, **options)
     return folder
 

@@ -1,7 +1,7 @@
 import pytest
 
 import nextfold as nf
-from nextfold.runs.manifest import read_json, write_json
+from nextfold.records.files import read_json, write_json
 
 
 def test_runs_are_ranked_by_validation_score(made):

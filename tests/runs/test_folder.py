@@ -4,8 +4,9 @@ import sys
 import pytest
 
 from nextfold import InputError
-from nextfold.runs.folder import list_files, new_file, new_run_folder, updating
-from nextfold.runs.manifest import read_manifest, write_manifest
+from nextfold.records.files import list_files, read_json, write_json
+from nextfold.runs.folder import new_file, new_run_folder, updating
+from nextfold.runs.opening import open_folder
 
 
 def contents(folder):
@@ -17,7 +18,7 @@ def old(tmp_path):
     with new_run_folder(tmp_path / "run") as staged:
         for name in ("kept", "changed"):
             (staged.path / name).write_text("old")
-        write_manifest(staged.path, {"state": "old"})
+        write_json(staged.path / "run.json", {"format_version": 2, "state": "old"})
     return tmp_path / "run"
 
 
@@ -90,7 +91,7 @@ def test_two_updates_do_not_mix(old):
 UPDATE = """
 import os, signal, sys
 from nextfold.runs.folder import updating
-from nextfold.runs.manifest import write_manifest
+from nextfold.records.files import write_json
 
 renames = iter(range(1, 99))
 def die(event, arguments):
@@ -100,13 +101,13 @@ sys.addaudithook(die)
 with updating(sys.argv[1]) as staged:
     for name in ("changed", "added"):
         (staged.path / name).write_text("new")
-    write_manifest(staged.path, {"state": "new"})
+    write_json(staged.path / "run.json", {"format_version": 2, "state": "new"})
 """
 
 
 @pytest.mark.parametrize(("rename", "state"), [(1, "old"), (2, "new"), (3, "new"), (4, "new")])
 def test_an_update_killed_at_any_rename_is_all_or_nothing(old, rename, state):
     assert subprocess.run([sys.executable, "-c", UPDATE, old, str(rename)]).returncode == -9
-    assert read_manifest(old)["state"] == state
+    assert read_json(open_folder(old) / "run.json")["state"] == state
     added = {"added": "new"} if state == "new" else {}
     assert contents(old) == {"kept": "old", "changed": state, **added}

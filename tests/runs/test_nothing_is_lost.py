@@ -69,7 +69,7 @@ def snapshot(folder):
 
 def test_a_killed_run_is_no_run_and_the_command_works_again(copied):
     before = snapshot(copied)
-    for step in ("open splits.json", "open tested.pkl", "os.rename .new.nextfold"):
+    for step in ("open splits.json", "open model.json", "os.rename .new.nextfold"):
         with paused(RUN, step, copied) as process:
             process.kill()
         assert not (copied / "new").exists()
@@ -81,7 +81,7 @@ def test_a_killed_run_is_no_run_and_the_command_works_again(copied):
 
 
 @pytest.mark.parametrize(
-    ("number", "step"), [(signal.SIGINT, "open tested.pkl"), (signal.SIGTERM, "open splits.png")]
+    ("number", "step"), [(signal.SIGINT, "open model.json"), (signal.SIGTERM, "open splits.png")]
 )
 def test_an_interrupted_run_leaves_nothing(copied, number, step):
     before = snapshot(copied)

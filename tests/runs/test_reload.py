@@ -27,7 +27,7 @@ def check(made):
 
 def test_a_difference_within_the_tolerance_passes(check):
     result = check(lambda predicted: predicted + 5e-8)
-    assert result == {"passed": True, "max_abs_difference": pytest.approx(5e-8, rel=1e-3)}
+    assert (result.passed, result.max_abs_difference) == (True, pytest.approx(5e-8, rel=1e-3))
 
 
 @pytest.mark.parametrize(
@@ -44,8 +44,8 @@ def test_other_predictions_fail(check, change, message):
 
 
 def test_a_folder_that_does_not_load_fails(check, copied):
-    (copied / "scored/model/tested.pkl").unlink()
-    with pytest.raises(nf.CheckError, match=r"(?s)could not use.*tested\.pkl"):
+    (copied / "scored/model/tested/model.json").unlink()
+    with pytest.raises(nf.CheckError, match=r"(?s)could not use.*model\.json"):
         check(lambda predicted: predicted, copied / "scored")
 
 

@@ -1,22 +1,103 @@
-"""Every released format must open, whole. Never rewrite these folders: add a new one."""
+"""Every released format must open, whole. Never rewrite these runs: add new ones."""
 
+import pickle
+import platform
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import nextfold as nf
+from nextfold.records import read_manifest, write_manifest
 from nextfold.report.page import render_report
-from nextfold.runs.manifest import FORMAT_VERSION
+
+HERE = Path(__file__).parent
+WITHOUT_CODE = [
+    "binary",
+    "multiclass-learners",
+    "regression-learners",
+    "panel",
+    "panel-classes",
+    "refit-all",
+    "no-test",
+]
+pytestmark = pytest.mark.filterwarnings("ignore::nextfold.PredictionNotice")
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_saved_run_opens_and_predicts_as_it_did(version):
-    folder = Path(__file__).with_name(f"format-{version}")
+@pytest.fixture
+def unpack(tmp_path):
+    """Each archive holds a run, its table, and what the release predicted for that table."""
+
+    def unpack(name):
+        shutil.unpack_archive(HERE / f"format-1-kinds/{name}.zip", tmp_path)
+        return tmp_path / "run"
+
+    return unpack
+
+
+def assert_predicts_as_it_did(run, saved="predictions.csv", **options):
+    expected = pd.read_csv(run.path.parent / saved)
+    found = run.predict_frame(run.path.parent / "data.csv", **options)
+    pd.testing.assert_frame_equal(found[expected.columns], expected, rtol=1e-7)
+
+
+def test_a_saved_run_opens_and_predicts_its_test_rows_again():
+    folder = HERE / "format-1"
     assert {check.status for check in nf.verify(folder).checks} == {"passed"}
     run = nf.load(folder)
     saved = pd.read_csv(folder / "test_predictions.csv")
     again = run.predict_frame(folder / "data.csv").iloc[saved["row"]].reset_index(drop=True)
-    pd.testing.assert_frame_equal(again, saved[again.columns], rtol=1e-7)
+    columns = ["prediction", "lower", "upper"]
+    pd.testing.assert_frame_equal(again[columns], saved[columns], rtol=1e-7)
     assert 'Predicting "units"' in run.summary()
     assert "Models compared" in render_report(folder)
+
+
+@pytest.mark.parametrize("name", WITHOUT_CODE)
+def test_every_kind_of_format_1_run_verifies_and_predicts_without_trust(unpack, name):
+    folder = unpack(name)
+    assert nf.verify(folder).differences == []
+    assert_predicts_as_it_did(nf.load(folder))
+    assert "Models compared" in render_report(folder)
+
+
+def test_the_model_of_all_rows_is_kept(unpack):
+    assert_predicts_as_it_did(nf.load(unpack("refit-all")), "predictions_of_all.csv", model="all")
+
+
+def test_a_closed_test_set_can_still_be_scored(unpack, reload_server):
+    run = nf.test(unpack("no-test"))
+    assert run.metrics["test"]["model"] < run.metrics["test"]["baseline"]
+    assert nf.verify(run).differences == []
+    assert_predicts_as_it_did(run)
+
+
+def test_a_format_1_run_is_reproduced(unpack, reload_server, tmp_path):
+    assert nf.reproduce(unpack("refit-all"), tmp_path / "again").differences == []
+
+
+def test_an_own_estimator_needs_trust_and_the_same_python(unpack):
+    folder = unpack("own-estimator")
+    assert nf.verify(folder).differences == []
+    with pytest.raises(nf.InputError, match="--trust"):
+        assert_predicts_as_it_did(nf.load(folder))
+    if platform.python_version().startswith("3.11."):
+        assert_predicts_as_it_did(nf.load(folder, trust=True))
+    write_manifest(folder, replace(read_manifest(folder), python_version="3.9.1"))
+    with pytest.raises(nf.InputError, match=r"saved by Python 3\.9,"):
+        assert_predicts_as_it_did(nf.load(folder, trust=True))
+
+
+def test_a_pickle_that_names_anything_else_is_not_run(unpack, tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "touched",)
+
+    folder = unpack("binary")
+    (folder / "model/tested.pkl").write_bytes(pickle.dumps(Touch()))
+    write_manifest(folder, read_manifest(folder))
+    with pytest.raises(nf.InputError, match="--trust"):
+        assert_predicts_as_it_did(nf.load(folder))
+    assert not (tmp_path / "touched").exists()

@@ -1,12 +1,15 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import nextfold as nf
-from nextfold.runs.manifest import read_json, read_manifest, write_json, write_manifest
+from nextfold.records import read_manifest, write_manifest
+from nextfold.records.files import read_json, write_json
+from nextfold.records.manifest import PlanFingerprints
 from nextfold.splits import Plan
 
 
@@ -50,7 +53,9 @@ def test_other_data_fails(made, change):
     assert having("failed", found) == {"data"}
 
 
-@pytest.mark.parametrize("name", ["model/tested.pkl", "report.html", "metrics.json", "splits.json"])
+@pytest.mark.parametrize(
+    "name", ["model/tested/arrays.npz", "report.html", "metrics.json", "splits.json"]
+)
 def test_a_changed_or_missing_file_is_named(copied, name):
     run = copied / "scored"
     (run / name).write_text("[1]")
@@ -96,7 +101,9 @@ def test_forged_folds_fail_the_audit(copied):
     forge(run, "splits.json", leak)
     assert having("failed", nf.verify(run)) == {"splits", "audit"}
     fingerprints = Plan.from_json(read_json(run / "splits.json")).fingerprints()
-    write_manifest(run, read_manifest(run) | {"plan_fingerprints": fingerprints})
+    write_manifest(
+        run, replace(read_manifest(run), plan_fingerprints=PlanFingerprints(**fingerprints))
+    )
     assert having("failed", nf.verify(run)) == {"audit"}
 
 

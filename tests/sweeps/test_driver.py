@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import nextfold as nf
-from nextfold.runs.manifest import read_manifest
+from nextfold.records import read_manifest
 from nextfold.sweeps.pool import Failure
 from nextfold.sweeps.variants import Variant
 from nextfold.sweeps.winners import choose
@@ -80,14 +80,14 @@ def test_seeds_with_other_test_rows_do_not_compete(swept):
 
 def test_each_value_has_a_run_that_checks_alone(swept):
     runs = [swept.path / row["run"] for row in rows_of(swept, "=each")]
-    assert [read_manifest(run)["data"]["rows"] for run in runs] == [60, 60]
+    assert [read_manifest(run).data.rows for run in runs] == [60, 60]
     assert {check.status for run in runs for check in nf.verify(run).checks} == {"passed"}
 
 
 def test_runs_record_the_callers_paths(swept):
     manifest = read_manifest(swept.winners[0])
-    assert manifest["command"].startswith("nextfold run shops.csv ")
-    assert manifest["data"]["path"] == "../../../shops.csv"
+    assert manifest.command.startswith("nextfold run shops.csv ")
+    assert manifest.data.path == "../../../shops.csv"
 
 
 def test_failures_are_listed_beside_the_rest(swept):

@@ -14,6 +14,10 @@ Json = Annotated[
     bool,
     Parameter(negative="", show_default=False, help="Print the result as JSON, and nothing else."),
 ]
+Trust = Annotated[
+    bool,
+    Parameter(negative="", show_default=False, help="Allow the code that the run's folder holds."),
+]
 Started = Annotated[float, Parameter(parse=False)]
 # A command that takes these reports them itself, together with the other mistakes.
 UnknownFlags = Annotated[dict[str, str], Parameter(parse=False)]

@@ -43,7 +43,7 @@ def show(result: Result, *, as_json: bool) -> None:
     if as_json:
         import json
 
-        from nextfold.runs.manifest import plain_json
+        from nextfold.records.files import plain_json
 
         print(json.dumps(plain_json(result.value), indent=2))
     else:

@@ -4,12 +4,10 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from nextfold.cli.dispatch import Json
+from nextfold.cli.dispatch import Json, Trust
 from nextfold.cli.flags import flags_for, given
 from nextfold.cli.output import Result
 from nextfold.errors import InputError, PredictionNotice
-from nextfold.runs.folder import new_file
-from nextfold.runs.manifest import read_manifest
 from nextfold.settings.table import ReadSettings
 
 if TYPE_CHECKING:
@@ -27,10 +25,11 @@ def predict(
     *,
     output: Path,
     model: Literal["tested", "all"] = "tested",
+    trust: Trust = False,
     flags: ReadFlags = None,
     json: Json = False,
 ) -> Result:
-    """Predict new rows with a run's model. This unpickles it: use only runs that you trust.
+    """Predict new rows with a run's model.
 
     Parameters
     ----------
@@ -48,13 +47,16 @@ def predict(
             f'Predictions are written as CSV, not as {output.suffix}. Use --output "'
             f'{output.with_name(output.name.partition(".")[0] + ".csv")}".'
         )
-    read_manifest(run)
+    from nextfold.runs.folder import new_file
+    from nextfold.runs.opening import open_folder
+
+    open_folder(run)
     with new_file(output) as staged:
         from nextfold.runs.run import Run
         from nextfold.table.csv import write_csv
         from nextfold.table.names import counted
 
-        loaded = Run(run)
+        loaded = Run(run, trust=trust)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", PredictionNotice)
             predictions = loaded.predict_frame(data, model=model, **given(flags))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from nextfold.cli.dispatch import Json
+from nextfold.cli.dispatch import Json, Trust
 from nextfold.cli.output import Result, run_result
 
 Data = Annotated[Path | None, Parameter(help="The run's table, if it has moved.")]
@@ -14,7 +14,13 @@ TestData = Annotated[Path | None, Parameter(help="Its test table, if it had one 
 
 
 def test(
-    run: Path, /, *, data: Data = None, test_data: TestData = None, json: Json = False
+    run: Path,
+    /,
+    *,
+    data: Data = None,
+    test_data: TestData = None,
+    trust: Trust = False,
+    json: Json = False,
 ) -> Result:
     """Score the test set of a run made with --no-test, once.
 
@@ -25,7 +31,7 @@ def test(
     """
     from nextfold.experiment import score_later
 
-    return run_result(score_later(run, data, test_data))
+    return run_result(score_later(run, data, test_data, trust=trust))
 
 
 def verify(
@@ -51,6 +57,7 @@ def reproduce(
     output: Path | None = None,
     data: Data = None,
     test_data: TestData = None,
+    trust: Trust = False,
     json: Json = False,
 ) -> Result:
     """Train a run again from its recorded settings and splits, and compare the results.
@@ -64,7 +71,7 @@ def reproduce(
     """
     from nextfold.experiment import reproduce as reproduce_run
 
-    found = reproduce_run(run, output, data, test_data)
+    found = reproduce_run(run, output, data, test_data, trust=trust)
     verdict = "The results match." if found.matches else "The results differ."
     value = {
         "output": found.run.path,

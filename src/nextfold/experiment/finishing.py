@@ -1,18 +1,20 @@
 """The last steps of a run, which scoring the test set later takes again."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from nextfold.models.rows import sample
+from nextfold.experiment.validating import Validated
+from nextfold.records import Manifest, Metrics, write_manifest, write_metrics
+from nextfold.records.manifest import TEST_PREDICTIONS, VALIDATION_PREDICTIONS
 from nextfold.report import write_report
+from nextfold.runs.earlier_tests import earlier_tests
 from nextfold.runs.folder import Staged
-from nextfold.runs.looks import earlier_looks
-from nextfold.runs.manifest import write_json, write_manifest
+from nextfold.runs.predictor import Predictions
 from nextfold.runs.reload import ReloadCheck
-from nextfold.scoring import Calibration, Problem, score_test
+from nextfold.sampling import sample
+from nextfold.scoring import Problem, score_test, validation_frame
 from nextfold.table.csv import write_csv
 
 
@@ -23,8 +25,13 @@ def seconds_needed(problem: Problem) -> float:
     return 0.4 + 1e-6 * (passes * len(problem.table.frame) + outputs * len(problem.plan.test))
 
 
+def save_validation(problem: Problem, validated: Validated, folder: Path) -> None:
+    frame = validation_frame(problem, validated.validation, validated.calibration)
+    write_csv(frame, folder / VALIDATION_PREDICTIONS)
+
+
 def start_reload(
-    problem: Problem, manifest: dict[str, Any], folder: Path, reload: ReloadCheck
+    problem: Problem, manifest: Manifest, folder: Path, reload: ReloadCheck
 ) -> pd.DataFrame:
     """Have the fresh process predict the test rows or, while those are closed, some others."""
     plan = problem.plan
@@ -36,22 +43,21 @@ def start_reload(
     return rows
 
 
-def test_scores(
-    problem: Problem,
-    predicted: np.ndarray,
-    metrics: dict[str, Any],
-    manifest: dict[str, Any],
-    staged: Staged,
-) -> dict[str, Any]:
-    """The one look at the test targets. Writes the predictions, and returns what to report."""
-    calibration = Calibration.from_json(manifest["calibration"])
-    section, frame = score_test(problem, predicted, calibration, metrics["validation"])
-    write_csv(frame, staged.path / "test_predictions.csv")
-    fingerprints = manifest["data"]["fingerprint"], manifest["plan_fingerprints"]["test"]
-    return {"test": section, "earlier_looks": earlier_looks(staged.output, *fingerprints)}
+def with_test_scores(
+    metrics: Metrics, problem: Problem, predicted: Predictions, manifest: Manifest, staged: Staged
+) -> Metrics:
+    """The one look at the test targets. Writes the predictions, and adds their scores."""
+    calibration, bounds = manifest.calibration, None
+    if not problem.target.classes:
+        bounds = calibration.interval(predicted.values, predicted.conditions)
+    test, frame = score_test(problem, predicted.values, calibration, metrics.validation, bounds)
+    write_csv(frame, staged.path / TEST_PREDICTIONS)
+    return replace(
+        metrics, test=test, earlier_looks=earlier_tests(staged.output, manifest.test_set)
+    )
 
 
-def publish(folder: Path, manifest: dict[str, Any], metrics: dict[str, Any]) -> None:
-    write_json(folder / "metrics.json", metrics)
+def publish(folder: Path, manifest: Manifest, metrics: Metrics) -> None:
+    write_metrics(folder, metrics)
     write_report(folder)
     write_manifest(folder, manifest)

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -28,13 +28,7 @@ class Steps:
 def shown(progress: Say | Literal[False] | None) -> Iterator[Say]:
     """Where progress goes: to a function, nowhere, or by default to a terminal."""
     if progress:
-        stdout = sys.stdout
-
-        def say(line: str) -> None:
-            with redirect_stdout(stdout):  # During the search, stdout is the engine's log.
-                progress(line)
-
-        yield say
+        yield progress
     elif progress is False or not sys.stderr.isatty():
         yield lambda _: None
     else:

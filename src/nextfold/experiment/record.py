@@ -1,72 +1,103 @@
 """What a run writes down about itself, so that it can predict, be checked and be repeated."""
 
-import os
+import platform
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nextfold.errors import InputError
-from nextfold.experiment.request import Request
-from nextfold.models import fitted
-from nextfold.runs.folder import Staged
-from nextfold.runs.manifest import package_versions
-from nextfold.runs.run import MODEL_FILES
+from nextfold.experiment.setup import Experiment
+from nextfold.experiment.training import Training
+from nextfold.records import Manifest, Metrics
+from nextfold.records.manifest import (
+    OWN_CODE,
+    TEST_PREDICTIONS,
+    VALIDATION_PREDICTIONS,
+    DataRecord,
+    PlanFingerprints,
+    TimeLimits,
+)
+from nextfold.records.metrics import EngineSummary, package_versions
+from nextfold.runs.folder import Staged, relative_path
+from nextfold.saving import write_model, write_pickle
 from nextfold.scoring import Calibration, Problem
+from nextfold.scoring.results import ValidationScores
 from nextfold.table import Schema, fingerprint, load_table
 from nextfold.table.csv import write_csv
 
-if TYPE_CHECKING:
-    from nextfold.models.fit import Fit
 
-OWN_CODE = "model/own.pkl"
-
-
-def describe(request: Request, staged: Staged) -> dict[str, Any]:
-    """The part of ``run.json`` that is known before training."""
-    problem, plan = request.problem, request.plan
+def save_inputs(experiment: Experiment, staged: Staged) -> DataRecord:
+    """Save the user's own code and any copy of the table, which can fail, before training."""
+    problem = experiment.problem
     table, settings = problem.table, problem.settings
-    digest = fingerprint(table)
-    source = table.source
+    digest, source = fingerprint(table), table.source
     if settings.save_data:
         _save_data(problem, digest, staged.path / settings.save_data)
         source = staged.output / settings.save_data
-    has_own_code = bool(request.candidates or problem.metric.function)
-    if has_own_code:
-        _save_own_code(request, staged.path / OWN_CODE)
+    if experiment.own_code:
+        _save_own_code(experiment, staged.path / OWN_CODE)
+    return DataRecord(
+        path=relative_path(source, staged.output) if source else None,
+        test_path=relative_path(settings.test_data, staged.output) if settings.test_data else None,
+        fingerprint=digest,
+        rows=len(table.frame),
+        main_rows=table.main_rows,
+    )
 
-    def relative(path: Path | None, start: Path) -> str | None:
-        return Path(os.path.relpath(path.resolve(), start)).as_posix() if path else None
 
-    paths = {"path": source, "test_path": settings.test_data}
+def save_models(
+    experiment: Experiment,
+    training: Training,
+    calibration: Calibration,
+    data: DataRecord,
+    staged: Staged,
+) -> Manifest:
+    """Save the final models, and return the manifest."""
+    problem, plan = experiment.problem, experiment.plan
+    models, schema_of_all = {"tested": training.model}, None
+    if training.of_all_rows:
+        models["all"], schema_of_all = training.of_all_rows
+    for name, model in models.items():
+        write_model(model, staged.path / "model" / name)
+    command = _command(experiment, data, staged.output)
+    folder, given = relative_path(staged.output, Path.cwd()), "" if data.path else ", data=data"
+    given += ", trust=True" if experiment.own_code else ""
+    return Manifest(
+        settings=problem.settings.model_copy(
+            update={"output": None, "test_data": data.test_path and Path(data.test_path)}
+        ),
+        command=command,
+        python=None if command else f'nf.reproduce({folder!r}, "NEW_FOLDER"{given})',
+        own_code=bool(experiment.own_code),
+        python_version=platform.python_version(),
+        data=data,
+        reading=problem.table.reading,
+        target=problem.target,
+        plan=plan.summary(),
+        plan_fingerprints=PlanFingerprints(**plan.fingerprints()),
+        models={name: f"model/{name}" for name in models},
+        schema=experiment.reader.schema,
+        schema_of_all=schema_of_all,
+        own_columns=experiment.reader.own_columns,
+        calibration=calibration,
+        time_limits=_time_limits(problem),
+        search=training.record,
+    )
+
+
+def _command(experiment: Experiment, data: DataRecord, output: Path) -> str | None:
+    """The command that repeats the run, unless the run was given what no flag can give."""
+    settings = experiment.problem.settings
+    has_test_frame = data.main_rows < data.rows and not data.test_path
+    if not data.path or has_test_frame:
+        return None
+    if experiment.own_code or experiment.own_folds or settings.engine_options:
+        return None
     options = settings.model_dump(mode="json", exclude={"output"}, exclude_defaults=True)
     if settings.test_data:
-        options["test_data"] = relative(settings.test_data, Path.cwd())
-    test_frame = table.main_rows < len(table.frame) and not settings.test_data
-    command = python = None
-    if source and not (has_own_code or request.own_folds or test_frame):
-        command = _command(relative(source, Path.cwd()) or "", options)
-    else:
-        data = "" if source else ", data=data"
-        python = f'nf.reproduce({relative(staged.output, Path.cwd())!r}, "NEW_FOLDER"{data})'
-    return {
-        "settings": settings.model_dump(mode="json")
-        | {"output": None, "test_data": relative(settings.test_data, staged.output)},
-        "command": command,
-        "python": python,
-        "own_code": has_own_code,
-        "data": {key: relative(path, staged.output) for key, path in paths.items()}
-        | {"fingerprint": digest, "rows": len(table.frame), "main_rows": table.main_rows},
-        "reading": table.reading,
-        "target": problem.target.to_json(),
-        "plan": plan.summary(),
-        "plan_fingerprints": plan.fingerprints(),
-    }
-
-
-def _command(data: str, options: dict[str, Any]) -> str:
-    words = ["nextfold", "run", data]
+        options["test_data"] = relative_path(settings.test_data, Path.cwd())
+    words = ["nextfold", "run", relative_path(output / data.path, Path.cwd())]
     for key, value in options.items():
         flag = key.replace("_", "-")
         if isinstance(value, bool) and key != "positive":
@@ -80,8 +111,8 @@ def _command(data: str, options: dict[str, Any]) -> str:
 
 def _save_data(problem: Problem, digest: str, path: Path) -> None:
     table = problem.table
-    if path.name == "test_predictions.csv":
-        raise InputError("The run writes test_predictions.csv itself. Give save_data another name.")
+    if path.name in (TEST_PREDICTIONS, VALIDATION_PREDICTIONS):
+        raise InputError(f"The run writes {path.name} itself. Give save_data another name.")
     frame, test = table.frame.iloc[: table.main_rows], table.frame.iloc[table.main_rows :]
     frame.to_parquet(path) if path.suffix == ".parquet" else write_csv(frame, path)
     if fingerprint(load_table(path, problem.settings, test if len(test) else None)) != digest:
@@ -91,10 +122,9 @@ def _save_data(problem: Problem, digest: str, path: Path) -> None:
         )
 
 
-def _save_own_code(request: Request, path: Path) -> None:
-    own = {"metric": request.problem.metric.function, "candidates": request.candidates}
+def _save_own_code(experiment: Experiment, path: Path) -> None:
     try:
-        fitted.save(own, path)
+        write_pickle(experiment.own_code, path)
     except OSError:
         raise
     except Exception as error:
@@ -104,28 +134,7 @@ def _save_own_code(request: Request, path: Path) -> None:
         ) from error
 
 
-def save_models(
-    request: Request, fit: "Fit", calibration: Calibration, folder: Path
-) -> dict[str, Any]:
-    """Save the final models, and return the rest of ``run.json``."""
-    problem = request.problem
-    fitted.save(fit.model, folder / MODEL_FILES["tested"])
-    content = {
-        "schema": request.reader.schema.to_json(),
-        "own_columns": request.reader.own_columns,
-        "calibration": calibration.to_json(),
-        "reach": _reach(problem),
-        "search": fit.record,
-    }
-    if fit.of_all_rows:
-        model, schema = fit.of_all_rows
-        fitted.save(model, folder / MODEL_FILES["all"])
-        content["schema_of_all"] = schema.to_json()
-    return content
-
-
-def _reach(problem: Problem) -> dict[str, Any] | None:
-    """For each model, the latest time that lies no further ahead of it than a scored row did."""
+def _time_limits(problem: Problem) -> TimeLimits | None:
     table, plan, settings = problem.table, problem.plan, problem.settings
     if table.times is None or not plan.forward:
         return None
@@ -139,19 +148,22 @@ def _reach(problem: Problem) -> dict[str, Any] | None:
     cut = plan.outer if len(plan.test) else plan.folds[-1]
     ahead = max(last(cut.validation) - last(cut.train), 0)
     limits = {"tested": last(plan.development) + ahead, "all": last(plan.usable) + ahead}
-    return {"schema": schema.to_json(), "limits": limits}
+    return TimeLimits(schema=schema, limits=limits)
 
 
-def metrics(problem: Problem, fit: "Fit") -> dict[str, Any]:
-    """The part of ``metrics.json`` that needs no scoring."""
-    return {
-        "task": problem.target.task,
-        "metric": problem.metric.name,
-        "greater_is_better": problem.metric.greater_is_better,
-        "test": None,
-        "validation": None,
-        "reload": None,
-        "earlier_looks": 0,
-        **fit.facts,
-        "versions": package_versions(),
-    }
+def metrics(problem: Problem, training: Training, validation: ValidationScores) -> Metrics:
+    """``metrics.json`` before the test set is scored."""
+    return Metrics(
+        task=problem.target.task,
+        metric=problem.metric.name,
+        metric_identity=problem.metric_identity,
+        greater_is_better=problem.metric.greater_is_better,
+        validation=validation,
+        engine=EngineSummary(ran=False, reason="It is switched off."),
+        model=training.summary,
+        leaderboard=training.leaderboard,
+        importance=training.importance,
+        random_split=training.random_split,
+        notes=(*filter(None, [problem.metric.reason]), *training.notes),
+        versions=package_versions(),
+    )

@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from nextfold.experiment import finishing, record
 from nextfold.experiment.progress import Steps, shown
-from nextfold.experiment.request import Request, read_request
-from nextfold.models.clock import Clock
+from nextfold.experiment.setup import Experiment, new_experiment
+from nextfold.experiment.training import budget_of, train
+from nextfold.experiment.validating import validate
 from nextfold.runs.folder import new_run_folder
+from nextfold.runs.predictor import RunPredictor
 from nextfold.runs.reload import ReloadCheck
 from nextfold.runs.run import Run
-from nextfold.scoring import calibrate, score_validation
 from nextfold.splits import Plan
 
 
@@ -56,38 +58,38 @@ def run(
     started = time.monotonic() if started is None else started
     with shown(progress) as say:
         say("Reading the table and checking the plan")
-        request = read_request(data, options, plan=plan, cv=cv, candidates=candidates)
-        return carry_out(request, Steps(started, say))
+        experiment = new_experiment(data, options, plan=plan, cv=cv, candidates=candidates)
+        return carry_out(experiment, Steps(started, say))
 
 
-def carry_out(request: Request, steps: Steps, replay: Mapping[str, Any] | None = None) -> Run:
-    """Train, score and save. With ``replay``, the record of a search, the clock decides nothing."""
-    problem, settings, plan = request.problem, request.problem.settings, request.plan
+def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -> Run:
+    """Train, score and save. With ``replay``, that run's record decides in place of the clock."""
+    problem, reader, plan = experiment.problem, experiment.reader, experiment.plan
+    settings = problem.settings
     with new_run_folder(settings.output) as staged, ReloadCheck() as reload:
         steps.say(f"Task: {problem.target.task}, scored by {problem.metric.name}")
         plan.save(staged.path)
-        manifest = record.describe(request, staged)
+        data = record.save_inputs(experiment, staged)
         steps.done("plan")
 
-        from nextfold.models.fit import fit  # The engine loads only now that the input is sound.
-
-        clock = Clock(steps.started, settings.budget, finishing.seconds_needed(problem))
-        fitted = fit(
-            problem, request.reader, request.candidates, clock, steps.say, staged.path, replay
+        budget = budget_of(
+            problem, steps.started, settings.budget, finishing.seconds_needed(problem)
         )
+        training = train(experiment, budget, steps.say, replay.manifest.search if replay else None)
         steps.done("training")
 
-        calibration = calibrate(problem, fitted.validation)
-        manifest |= record.save_models(request, fitted, calibration, staged.path)
         steps.say("Scoring, and reloading in a fresh process")
+        validated = validate(experiment, training.validation)
+        finishing.save_validation(problem, validated, staged.path)
+        manifest = record.save_models(experiment, training, validated.calibration, data, staged)
         rows = finishing.start_reload(problem, manifest, staged.path, reload)
-        validation = score_validation(problem, fitted.validation, calibration)
-        metrics = record.metrics(problem, fitted) | {"validation": validation}
-        predicted = fitted.model(request.reader.inputs(rows), settings.jobs)
+        metrics = record.metrics(problem, training, validated.scores)
+        predictor = RunPredictor(reader, training.model, validated.calibration, reader.schema)
+        predicted = predictor(rows, settings.jobs)
         if settings.test and len(plan.test):
-            metrics |= finishing.test_scores(problem, predicted, metrics, manifest, staged)
-        metrics["reload"] = reload.finish(predicted)
+            metrics = finishing.with_test_scores(metrics, problem, predicted, manifest, staged)
+        metrics = replace(metrics, reload=reload.finish(predicted.values))
         steps.done("scoring")
 
-        finishing.publish(staged.path, manifest, metrics | {"seconds": steps.seconds()})
-    return Run(staged.output)
+        finishing.publish(staged.path, manifest, replace(metrics, seconds=steps.seconds()))
+    return Run(staged.output, trust=True)

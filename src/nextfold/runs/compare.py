@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from nextfold.errors import InputError
-from nextfold.runs.manifest import RunLike, folder_of, read_json, read_manifest
+from nextfold.records import Metrics, read_manifest, read_metrics
+from nextfold.runs.opening import RunLike, open_folder
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ def compare(runs: Iterable[RunLike]) -> Comparison:
     InputError
         If the runs differ in data, target, weights, folds or metric.
     """
-    folders = [folder_of(run) for run in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
+    folders = [
+        open_folder(run) for run in ([runs] if isinstance(runs, str | os.PathLike) else runs)
+    ]
     if not folders:
         raise InputError("There are no runs to compare. Give their folders.")
     for folder in folders:
@@ -64,32 +67,27 @@ def compare(runs: Iterable[RunLike]) -> Comparison:
 
 def ranking(folders: Sequence[Path]) -> Comparison:
     """Rank runs that are known to be comparable."""
-    metrics = [read_json(folder / "metrics.json") for folder in folders]
+    metrics = [read_metrics(folder) for folder in folders]
     ranked = sorted(zip(folders, metrics, strict=True), key=lambda pair: _loss(pair[1]))
     rows = [
         {
             "rank": rank,
             "run": str(folder),
-            "validation": scores["validation"]["model"],
-            "baseline": scores["validation"]["baseline"],
-            "folds": scores["validation"]["folds"],
-            "model": model_name(scores),
-            "tested": scores["test"] is not None,
+            "validation": scores.validation.model,
+            "baseline": scores.validation.baseline,
+            "folds": scores.validation.folds,
+            "model": scores.model.name,
+            "tested": scores.test is not None,
         }
         for rank, (folder, scores) in enumerate(ranked, start=1)
     ]
-    return Comparison(metrics[0]["metric"], metrics[0]["greater_is_better"], rows)
+    return Comparison(metrics[0].metric, metrics[0].greater_is_better, rows)
 
 
 def differences(folders: Sequence[Path]) -> list[str]:
     """What keeps these runs' validation scores from being comparable."""
     first, *others = map(_terms, folders)
     return [name for name in first if any(other[name] != first[name] for other in others)]
-
-
-def model_name(metrics: Mapping[str, Any]) -> str:
-    """The members of a run's final model, in a few words."""
-    return " + ".join(member["name"] for member in metrics["model"]["members"])
 
 
 def text_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
@@ -109,18 +107,18 @@ def cell_text(value: Any) -> str:
 
 
 def _terms(folder: Path) -> dict[str, Any]:
-    manifest, metrics = read_manifest(folder), read_json(folder / "metrics.json")
+    manifest, metrics = read_manifest(folder), read_metrics(folder)
     return {
-        "data": manifest["data"]["fingerprint"],
-        "target": manifest["target"],
-        "weights": manifest["settings"]["weight"],
-        "folds": manifest["plan_fingerprints"]["folds"],
-        "metric": (metrics["metric"], metrics["greater_is_better"]),
+        "data": manifest.data.fingerprint,
+        "target": manifest.target,
+        "weights": manifest.settings.weight,
+        "folds": manifest.plan_fingerprints.folds,
+        "metric": (metrics.metric_identity, metrics.greater_is_better),
     }
 
 
-def _loss(metrics: Mapping[str, Any]) -> float:
-    score = metrics["validation"]["model"]
+def _loss(metrics: Metrics) -> float:
+    score = metrics.validation.model
     if score is None:  # Undefined.
         return math.inf
-    return -score if metrics["greater_is_better"] else score
+    return -score if metrics.greater_is_better else score

@@ -16,6 +16,7 @@ from itertools import count
 from pathlib import Path
 
 from nextfold.errors import InputError
+from nextfold.records.files import list_files
 from nextfold.runs.locks import LockedError, locked
 
 PARTIAL = ".nextfold-partial"
@@ -117,13 +118,12 @@ def finish_update(folder: Path) -> None:
     shutil.rmtree(update, ignore_errors=True)
 
 
-def list_files(folder: Path) -> list[str]:
-    """The sorted relative names, with forward slashes, of all files under `folder`."""
-    return sorted(
-        (Path(parent) / name).relative_to(folder).as_posix()
-        for parent, _, names in os.walk(folder)
-        for name in names
-    )
+def relative_path(path: Path, start: Path) -> str:
+    """The way from `start` to `path`, with forward slashes. Across Windows drives there is none."""
+    path = path.resolve()
+    if path.anchor != start.resolve().anchor:
+        return path.as_posix()
+    return Path(os.path.relpath(path, start)).as_posix()
 
 
 def is_inside(path: Path, folder: Path) -> bool:

@@ -1,11 +1,11 @@
 """The table that a run was made from: found again, read in the same way, and recognised."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from nextfold.errors import InputError
+from nextfold.records import Manifest
 from nextfold.settings import Settings
 from nextfold.table import Table, fingerprint, load_table
 from nextfold.table.names import counted
@@ -17,7 +17,7 @@ class MissingTableError(InputError):
 
 def recorded_table(
     folder: Path,
-    manifest: Mapping[str, Any],
+    manifest: Manifest,
     data: Any = None,
     test_data: Any = None,
     **changes: Any,
@@ -38,13 +38,13 @@ def recorded_table(
     InputError
         The table is another one, or cannot be found (`MissingTableError`).
     """
-    recorded = manifest["data"]
+    recorded = manifest.data
     if data is None:
-        data = _located(folder, recorded["path"], "--data")
-    if test_data is None and recorded["main_rows"] < recorded["rows"]:
-        test_data = _located(folder, recorded["test_path"], "--test-data")
+        data = _located(folder, recorded.path, "--data")
+    if test_data is None and recorded.main_rows < recorded.rows:
+        test_data = _located(folder, recorded.test_path, "--test-data")
     test_path = test_data if isinstance(test_data, str | os.PathLike) else None
-    settings = Settings(**{**manifest["settings"], "test_data": test_path, **changes})
+    settings = Settings(**{**dict(manifest.settings), "test_data": test_path, **changes})
     options = "--data" if test_data is None else "--data and --test-data"
     try:
         table = load_table(data, settings, test_data)
@@ -53,12 +53,12 @@ def recorded_table(
             "The data does not read as the run's did, and the run's options cannot be changed. "
             f"Give the original with {options}. Reading it said: {error}"
         ) from None
-    if fingerprint(table) != recorded["fingerprint"]:
+    if fingerprint(table) != recorded.fingerprint:
         name = f'"{table.source}"' if table.source else "The frame"
         name += "" if test_data is None else " with its test table"
         raise InputError(
             f"{name} is not the run's data: its fingerprint differs "
-            f"({counted(len(table.frame), 'row')} now, {recorded['rows']:,} then). "
+            f"({counted(len(table.frame), 'row')} now, {recorded.rows:,} then). "
             f"Give the original with {options}."
         )
     return settings, table

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import atexit
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from nextfold.errors import CheckError
 from nextfold.process import CAN_FORK, Process, ProcessError
@@ -13,8 +14,10 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
+    from nextfold.records.metrics import Reload
+
 TOLERANCE = 1e-7
-PRELOAD = ("pandas", "sklearn.ensemble", "lightgbm", "nextfold.runs.run")
+PRELOAD = ("pandas", "lightgbm", "nextfold.runs.run")
 
 _server: Process | None = None
 
@@ -40,8 +43,11 @@ def stop_server() -> None:
 class ReloadCheck:
     """A context manager. Entering it starts the other process, which imports while we train."""
 
+    def __init__(self, preload: Sequence[str] = PRELOAD) -> None:
+        self._preload = preload
+
     def __enter__(self) -> Self:
-        self._process = _server if _server and _server.alive else Process(PRELOAD)
+        self._process = _server if _server and _server.alive else Process(self._preload)
         self._unanswered = False
         return self
 
@@ -54,9 +60,11 @@ class ReloadCheck:
         self._unanswered = True
         self._process.submit(_predict, Path(folder).resolve(), frame)
 
-    def finish(self, expected: np.ndarray) -> dict[str, Any]:
+    def finish(self, expected: np.ndarray) -> Reload:
         """Wait for those predictions. Raises `CheckError` unless they equal `expected`."""
         import numpy as np
+
+        from nextfold.records.metrics import Reload
 
         try:
             found = np.asarray(self._process.result(), dtype=float)
@@ -77,10 +85,10 @@ class ReloadCheck:
                 f"model's by up to {difference:.3g}. A candidate of your own must save all its "
                 "state and predict without randomness."
             )
-        return {"passed": True, "max_abs_difference": difference}
+        return Reload(passed=True, max_abs_difference=difference)
 
 
 def _predict(folder: Path, frame: pd.DataFrame) -> np.ndarray:
     from nextfold.runs.run import Run
 
-    return Run(folder).raw_predictions(frame)
+    return Run(folder, trust=True).raw_predictions(frame)

@@ -2,28 +2,37 @@
 
 import warnings
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from nextfold.errors import CheckError, InputError, PredictionNotice
-from nextfold.models import fitted
-from nextfold.models.inputs import Reader
+from nextfold.errors import InputError, PredictionNotice
+from nextfold.features import Reader
+from nextfold.records import read_manifest
+from nextfold.records.files import read_json
+from nextfold.records.metrics import METRICS
 from nextfold.report import summary_html, summary_text
-from nextfold.runs.manifest import checksum, read_json, read_manifest
-from nextfold.scoring import Calibration, prediction_frame
-from nextfold.table import Schema, Target, read_new_rows
+from nextfold.runs.model_files import ModelFiles
+from nextfold.runs.opening import RunLike, open_folder
+from nextfold.runs.predictor import Predictions, RunPredictor
+from nextfold.scoring import Conditions, prediction_frame
+from nextfold.table import Schema, read_new_rows
 from nextfold.table.names import counted, quoted
 
 Which = Literal["tested", "all"]
-MODEL_FILES = {"tested": "model/tested.pkl", "all": "model/all.pkl"}
 
 
-def load(folder: str | Path) -> "Run":
-    """Open a run folder. Predicting unpickles its model, so load only folders that you trust."""
-    return Run(folder)
+def load(folder: RunLike, *, trust: bool = False) -> "Run":
+    """Open a run folder. This runs none of its code, and neither does predicting.
+
+    Parameters
+    ----------
+    trust
+        Allow a model that holds code: one with your own estimators, or from ``engine="only"``.
+        Such a model is a pickle, which can run anything. A `Run` keeps the trust that it has.
+    """
+    return Run(folder, trust=trust or (isinstance(folder, Run) and folder.files.trust))
 
 
 class Run:
@@ -35,17 +44,17 @@ class Run:
     unscored model that ``refit_all`` saved.
     """
 
-    def __init__(self, folder: str | Path) -> None:
-        self.path = Path(folder).expanduser().resolve()
-        self._manifest = read_manifest(Path(folder).expanduser())
-        self.target = Target.from_json(self._manifest["target"])
-        self._calibration = Calibration.from_json(self._manifest["calibration"])
-        self._models: dict[str, tuple[Reader, fitted.FinalModel]] = {}
+    def __init__(self, folder: RunLike, *, trust: bool = False) -> None:
+        self.path = open_folder(folder).resolve()
+        self.manifest = read_manifest(self.path)
+        self.target = self.manifest.target
+        self.files = ModelFiles(self.path, self.manifest, trust)
+        self._predictors: dict[str, RunPredictor] = {}
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
         """The content of ``metrics.json``."""
-        return dict(read_json(self.path / "metrics.json"))
+        return dict(read_json(self.path / METRICS))
 
     def summary(self) -> str:
         """The scores, the verdict and where the report is, in a few lines."""
@@ -54,9 +63,10 @@ class Run:
     def predict(self, data: Any, *, model: Which | None = None, **reading: Any) -> pd.Series:
         """Numbers, or labels as the training data had them, at the run's threshold."""
         predicted, index = self._predict(data, model, reading)
+        values = predicted.values
         if self.target.classes:
-            predicted = self.target.decode(self._calibration.decide(predicted))
-        return pd.Series(predicted, index, name="prediction", copy=False)
+            values = self.target.decode(self.manifest.calibration.decide(values))
+        return pd.Series(values, index, name="prediction", copy=False)
 
     def predict_proba(
         self, data: Any, *, model: Which | None = None, **reading: Any
@@ -65,7 +75,7 @@ class Run:
         if not self.target.classes:
             raise InputError("A regression run has no probabilities. Use predict_interval.")
         predicted, index = self._predict(data, model, reading)
-        return pd.DataFrame(predicted, index, list(self.target.classes))
+        return pd.DataFrame(predicted.values, index, list(self.target.classes))
 
     def predict_interval(
         self, data: Any, *, model: Which | None = None, **reading: Any
@@ -80,12 +90,14 @@ class Run:
     ) -> pd.DataFrame:
         """As ``nextfold predict``: the prediction, and its interval or probabilities."""
         predicted, index = self._predict(data, model, reading)
-        return prediction_frame(predicted, self.target, self._calibration).set_axis(index)
+        frame = prediction_frame(
+            predicted.values, self.target, self.manifest.calibration, predicted.conditions
+        )
+        return frame.set_axis(index)
 
     def raw_predictions(self, frame: pd.DataFrame) -> np.ndarray:
         """The tested model's numbers or probabilities, without notices."""
-        reader, final = self._load("tested")
-        return final(reader.inputs(frame), self._manifest["settings"]["jobs"])
+        return self.predictor("tested")(frame, self.manifest.settings.jobs).values
 
     def describe_model(self, model: Which | None = None) -> str:
         """One sentence on the model that predicts."""
@@ -93,88 +105,71 @@ class Run:
             return "Using the unscored model, trained on development and test rows together."
         state = "that the test score belongs to" if self.metrics["test"] else "without a test score"
         text = f"Using the model {state}, trained on the development rows."
-        if "schema_of_all" in self._manifest:
+        if self.manifest.schema_of_all:
             text += ' The unscored model of all rows is model="all", or --model all.'
         return text
 
     def preload(self) -> Self:
         """Read the scores and the tested model now, so that predicting needs no folder."""
         self.describe_model()
-        self._load("tested")
+        self.predictor("tested")
         return self
 
-    def _load(self, model: Which) -> tuple[Reader, fitted.FinalModel]:
-        if model not in self._models:
-            schemas = {"tested": "schema", "all": "schema_of_all"}
-            if schemas.get(model) not in self._manifest:
+    def predictor(self, model: Which) -> RunPredictor:
+        """One of the run's models, read on first use."""
+        if model not in self._predictors:
+            manifest = self.manifest
+            if model not in manifest.models:
                 raise InputError(
                     f'This run has no model "{model}". Use "tested", or "all" after --refit-all.'
                 )
-            final = self.unpickle(MODEL_FILES[model])
-            own_columns = tuple(self._manifest["own_columns"]) if final.needs_frame else None
-            schema = Schema.from_json(self._manifest[schemas[model]])
-            self._models[model] = Reader(schema, own_columns), final
-        return self._models[model]
-
-    def unpickle(self, name: str) -> Any:
-        """One of the run's pickles, if it is the file that the run wrote."""
-        path = self.path / name
-        if not path.is_file():
-            raise InputError(
-                f'"{self.path}" has no {name}. Restore it, or train again with nextfold reproduce.'
+            final = self.files.model(model)
+            schema = (model == "all" and manifest.schema_of_all) or manifest.schema
+            reader = Reader(schema, manifest.own_columns if final.needs_frame else None)
+            self._predictors[model] = RunPredictor(
+                reader, final, manifest.calibration, manifest.schema
             )
-        if checksum(path) != self._manifest["checksums"].get(name):
-            raise CheckError(f'"{path}" has changed since the run was saved. Restore it.')
-        try:
-            return fitted.load(path)
-        except Exception as error:
-            if not self._manifest["own_code"]:
-                raise
-            raise InputError(
-                f'Cannot load your own estimators or metric from "{path}": {error}. They need '
-                "their modules, and may need the package versions listed in metrics.json."
-            ) from error
+        return self._predictors[model]
 
     def _predict(
         self, data: Any, model: Which | None, reading: dict[str, Any]
-    ) -> tuple[np.ndarray, pd.Index]:
-        reader, final = self._load(model or "tested")
-        frame = read_new_rows(data, reader.schema, self._manifest["reading"], **reading)
-        inputs = reader.inputs(frame)
-        if model is None and "schema_of_all" in self._manifest:
+    ) -> tuple[Predictions, pd.Index]:
+        predictor = self.predictor(model or "tested")
+        schema = predictor.reader.schema
+        frame = read_new_rows(data, schema, self.manifest.reading, **reading)
+        if model is None and self.manifest.schema_of_all:
             _notify(self.describe_model())
-        coded = [column.kind == "category" for column in reader.schema.columns]
-        if any(coded) and np.isnan(inputs.matrix[:, coded]).any():
-            for name, labels in reader.schema.unseen(frame).items():
+        if not len(frame):
+            classes = len(self.target.classes)
+            return Predictions(np.empty((0, classes) if classes else 0), Conditions()), frame.index
+        predicted = predictor(frame)
+        matrix, tested = predicted.conditions.inputs, self.manifest.schema
+        assert matrix is not None
+        coded = [column.kind == "category" for column in tested.columns]
+        if any(coded) and np.isnan(matrix[:, coded]).any():
+            for name, labels in schema.unseen(frame).items():
                 _notify(f'"{name}" has values that training did not have: {quoted(labels)}.')
-        if late := self._too_far_ahead(frame, inputs.matrix, reader.schema, model or "tested"):
+        if late := self._too_far_ahead(frame, matrix, tested, model or "tested"):
             _notify(
                 f"The score may not hold for {counted(late, 'row')}: the time lies further ahead "
                 "of the training data than any that was tested."
             )
-        if not len(frame):
-            classes = len(self.target.classes)
-            return np.empty((0, classes) if classes else 0), frame.index
-        return final(inputs), frame.index
-
-    @cached_property
-    def _time_schema(self) -> Schema:
-        return Schema.from_json(self._manifest["reach"]["schema"])
+        return predicted, frame.index
 
     def _too_far_ahead(
         self, frame: pd.DataFrame, matrix: np.ndarray, schema: Schema, model: Which
     ) -> int:
-        if not (reach := self._manifest["reach"]):
+        if not (tested := self.manifest.time_limits):
             return 0
         roles = [column.role for column in schema.columns]
         if "time" in roles:
             times = matrix[:, roles.index("time")]
         else:
             try:
-                times = self._time_schema.matrix(frame)
+                times = tested.schema.matrix(frame)
             except InputError:  # The time is no input, so new rows need not have it.
                 return 0
-        return int(np.count_nonzero(times > reach["limits"][model]))
+        return int(np.count_nonzero(times > tested.limits[model]))
 
     def __repr__(self) -> str:
         return self.summary()

@@ -1,8 +1,8 @@
 """Re-check a run from its JSON and CSV files. No pickle is loaded, and nothing in it is run."""
 
-import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,28 +13,28 @@ import pandas as pd
 
 from nextfold.audit import audit
 from nextfold.errors import InputError
-from nextfold.runs.folder import is_inside, list_files
-from nextfold.runs.manifest import (
+from nextfold.records import (
+    FORMAT_VERSION,
     MANIFEST,
-    RunLike,
-    checksum,
-    folder_of,
-    own_checksum,
-    plain_json,
-    read_json,
+    Manifest,
+    Metrics,
     read_manifest,
+    read_metrics,
 )
+from nextfold.records.files import checksum, list_files, own_checksum, read_json
+from nextfold.records.manifest import TEST_PREDICTIONS as PREDICTIONS
+from nextfold.records.storage import manifest_json, to_json
+from nextfold.runs.folder import is_inside
+from nextfold.runs.opening import RunLike, open_folder
 from nextfold.runs.recorded import MissingTableError, recorded_table
-from nextfold.scoring import rescore
+from nextfold.runs.rescoring import rescored, scores_among, todays_judgement, unequal
+from nextfold.scoring import Truth, read_predictions
 from nextfold.settings import Settings
 from nextfold.splits import Plan
-from nextfold.table import Table, Target
-from nextfold.table.csv import read_written_csv
+from nextfold.table import Table
 from nextfold.table.names import counted, quoted
 
-PREDICTIONS = "test_predictions.csv"
 REQUIRED = ("metrics.json", "splits.json")
-TOLERANCE = 1e-9
 MOST_SHOWN = 10
 
 
@@ -85,7 +85,6 @@ class _Evidence:
     """A run's files and its table, each read when a check first needs it."""
 
     folder: Path
-    manifest: Mapping[str, Any]
     data: Any
     test_data: Any
 
@@ -99,8 +98,12 @@ class _Evidence:
         return self.folder / name
 
     @cached_property
-    def metrics(self) -> Any:
-        return read_json(self.file("metrics.json"))
+    def manifest(self) -> Manifest:
+        return read_manifest(self.folder)
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return read_metrics(self.file("metrics.json").parent)
 
     @cached_property
     def plan(self) -> Plan:
@@ -108,12 +111,9 @@ class _Evidence:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        if self.metrics["test"] is None:
+        if self.metrics.test is None:
             raise _NotCheckedError("The test set has not been scored.")
-        classes = Target.from_json(self.manifest["target"]).classes
-        is_text = any(isinstance(label, str) for label in classes)
-        labels = ("actual", "prediction", "baseline") if is_text else ()
-        return read_written_csv(self.file(PREDICTIONS), labels)
+        return read_predictions(self.file(PREDICTIONS), self.manifest.target)
 
     @cached_property
     def recorded(self) -> tuple[Settings, Table] | InputError:
@@ -130,6 +130,15 @@ class _Evidence:
             raise _NotCheckedError("The table is not the run's.")
         return self.recorded
 
+    @property
+    def development_truth(self) -> Truth | None:
+        """The development rows' targets, where the table is at hand."""
+        with suppress(_NotCheckedError):
+            (_, table), rows = self.same_table, self.plan.development
+            weights = None if table.weights is None else table.weights[rows]
+            return Truth(self.manifest.target.encode(table.target.iloc[rows]), weights)
+        return None
+
 
 def verify(run: RunLike, data: Any = None, test_data: Any = None) -> Verification:
     """Check a run's files against their checksums, its scores, and its splits against the data.
@@ -144,11 +153,11 @@ def verify(run: RunLike, data: Any = None, test_data: Any = None) -> Verificatio
         The run's tables, as paths or frames. Default: the files that the run recorded, if they
         are there. Without them, the checks that need the data are reported as not checked.
     """
-    folder = folder_of(run).expanduser()
+    folder = open_folder(run)
     for given in (data, test_data):
         if isinstance(given, str | os.PathLike) and not Path(given).expanduser().is_file():
             raise InputError(f'There is no file "{given}". Give the table of the run.')
-    evidence = _Evidence(folder.resolve(), read_manifest(folder), data, test_data)
+    evidence = _Evidence(folder.resolve(), data, test_data)
     checks = (_files, _scores, _splits, _data, _audit, _targets)
     return Verification(tuple(_apply(check, evidence) for check in checks))
 
@@ -170,7 +179,7 @@ def _apply(check: Callable[[_Evidence], str | list[str]], evidence: _Evidence) -
 
 
 def _files(evidence: _Evidence) -> str | list[str]:
-    manifest, faults = evidence.manifest, []
+    manifest, faults = manifest_json(evidence.folder), []
     listed = manifest["checksums"]
     if manifest.get("own_checksum") != own_checksum(manifest):
         faults.append(f"{MANIFEST} differs from its checksum.")
@@ -187,16 +196,27 @@ def _files(evidence: _Evidence) -> str | list[str]:
 
 
 def _scores(evidence: _Evidence) -> str | list[str]:
-    stated = evidence.metrics["test"]
-    if stated is not None and not evidence.has(PREDICTIONS):
+    metrics, manifest = evidence.metrics, evidence.manifest
+    if metrics.test is not None and not evidence.has(PREDICTIONS):
         return [f"metrics.json has a test score, but {PREDICTIONS} is missing."]
-    found = plain_json(rescore(evidence.predictions, evidence.metrics, dict(evidence.manifest)))
-    aside = " Those of the run's own metric function cannot be." if stated["own_metric"] else ""
-    return list(_unequal("test", stated, found)) or f"Recomputed from {PREDICTIONS}.{aside}"
+    predictions, stated = evidence.predictions, read_json(evidence.file("metrics.json"))["test"]
+    if manifest_json(evidence.folder)["format_version"] == FORMAT_VERSION:
+        faults, aside = (
+            list(unequal("test", stated, to_json(rescored(predictions, metrics, manifest)))),
+            "",
+        )
+    else:
+        # The methods behind intervals and verdicts may have changed since. The scores have not.
+        found = to_json(rescored(predictions, metrics, manifest))
+        faults = list(unequal("test", stated, scores_among(found, stated)))
+        aside = todays_judgement(predictions, metrics, manifest, evidence.development_truth)
+    if stated["own_metric"]:
+        aside += " Those of the run's own metric function cannot be."
+    return faults or f"Recomputed from {PREDICTIONS}.{aside}"
 
 
 def _splits(evidence: _Evidence) -> str | list[str]:
-    plan, recorded = evidence.plan, evidence.manifest["plan_fingerprints"]
+    plan, recorded = evidence.plan, vars(evidence.manifest.plan_fingerprints)
     faults = [
         f'"{part}" in splits.json differs from its fingerprint in {MANIFEST}.'
         for part, digest in plan.fingerprints().items()
@@ -217,12 +237,13 @@ def _audit(evidence: _Evidence) -> str | list[str]:
     settings, table = evidence.same_table
     findings = audit(table, evidence.plan, settings)
     faults = [f"{each.id}: {each.message}" for each in findings if each.status == "failed"]
-    return faults or "The stored splits keep the promises of their rule."
+    stops = "".join(f" This release would stop the run: {x.message}" for x in findings if x.stops)
+    return faults or f"The stored splits keep the promises of their rule.{stops}"
 
 
 def _targets(evidence: _Evidence) -> str | list[str]:
     (_, table), saved = evidence.same_table, evidence.predictions
-    target, rows = Target.from_json(evidence.manifest["target"]), saved["row"].to_numpy()
+    target, rows = evidence.manifest.target, saved["row"].to_numpy()
     actual = table.target.iloc[rows]
     if saved["actual"].dtype.kind == "O":  # Labels of mixed types are all text in the file.
         wrong = actual.astype(str).to_numpy() != saved["actual"].to_numpy()
@@ -236,19 +257,3 @@ def _targets(evidence: _Evidence) -> str | list[str]:
             f"{counted(int(wrong.sum()), 'row')}, first in row {rows[wrong][0]}."
         ]
     return f"The actual values in {PREDICTIONS} are the data's."
-
-
-def _unequal(key: str, stated: Any, found: Any) -> Iterator[str]:
-    """Where `stated` differs from `found`. It may hold more keys."""
-    if isinstance(found, dict) and isinstance(stated, dict):
-        for name, value in found.items():
-            yield from _unequal(f"{key}.{name}", stated.get(name), value)
-    elif isinstance(found, list) and isinstance(stated, list) and len(found) == len(stated):
-        for place, pair in enumerate(zip(stated, found, strict=True)):
-            yield from _unequal(f"{key}[{place}]", *pair)
-    elif stated != found and not (
-        isinstance(found, float)
-        and isinstance(stated, int | float)
-        and math.isclose(stated, found, rel_tol=TOLERANCE, abs_tol=1e-12)
-    ):
-        yield f"{key} is {stated!r:.80} in metrics.json, but {PREDICTIONS} gives {found!r:.80}."

@@ -1,6 +1,5 @@
 """Metrics, baselines, intervals and verdicts."""
 
-from nextfold.scoring.as_json import rescore, score_test, score_validation, validation_score
 from nextfold.scoring.baselines import baseline_prediction, best_constant
 from nextfold.scoring.calibration import Calibration, calibrate, prediction_frame
 from nextfold.scoring.choice import choose_metric, resolve_metric
@@ -11,8 +10,8 @@ from nextfold.scoring.metrics import Metric
 from nextfold.scoring.problem import Problem, Validation
 from nextfold.scoring.results import Comparison, Scores, ValidationScores
 from nextfold.scoring.rivals import read_reference
-from nextfold.scoring.saved import compare_validation, read_predictions, validation_frame
-from nextfold.scoring.sections import score_nested
+from nextfold.scoring.saved import compare_validation, read_predictions, rescore, validation_frame
+from nextfold.scoring.sections import score_nested, score_test, score_validation
 from nextfold.scoring.spread import Conditions
 from nextfold.scoring.truth import Truth, pool
 
@@ -44,5 +43,4 @@ __all__ = [
     "score_test",
     "score_validation",
     "validation_frame",
-    "validation_score",
 ]

@@ -45,7 +45,7 @@ class PlanSettings(TableSettings):
     """What is new at prediction time. Default: group, time or kfold, by the column given."""
     folds: int | None = Field(None, ge=1)
     """Number of folds, or of repeats for shuffle and monte-carlo. Default: 5, or as many as the
-    data allows; 200 for monte-carlo."""
+    data allows; 3 with a horizon, and 200 for monte-carlo."""
     repeats: int = Field(1, ge=1, le=100)
     """Times to repeat kfold or group folds, each with a new shuffle."""
     outer_folds: Annotated[int, Field(ge=2)] | Literal["all"] | None = None

@@ -26,8 +26,8 @@ class Settings(PlanSettings):
     metric: str | None = None
     """Score that selects the model: mae, rmse, logloss, auc, ... Default: mae or logloss."""
     threshold: float | str | None = None
-    """Probability from which the positive class is predicted, or a metric that chooses it on
-    validation rows. Default: 0.5."""
+    """Probability from which the positive class is predicted, a metric that chooses it on
+    validation rows, or a demand such as "sensitivity>=0.9". Default: 0.5."""
     quantile: float | None = Field(None, gt=0, lt=1)
     """The quantile to predict, for the metric pinball."""
     level: float = Field(0.9, gt=0, lt=1)

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from nextfold.cores import cores as usable_cores
 from nextfold.errors import InputError
-from nextfold.models import fitted
+from nextfold.records import read_manifest
 from nextfold.runs.folder import claimed, new_run_folder
-from nextfold.runs.manifest import read_manifest
 from nextfold.settings.parse import parse_settings, refuse
 from nextfold.sweeps import cluster, results, work
 from nextfold.sweeps.pool import Failure, Pool
@@ -69,7 +69,7 @@ def sweep(
     named = listed(experiments)
     asked = {"grid": grid, "seeds": seeds, "each": each}
     axes = parse_settings({key: value for key, value in asked.items() if value is not None}, Axes)
-    cores = fitted.cores()
+    cores = usable_cores()
     if workers is not None and not (isinstance(workers, int) and workers >= 1):
         raise InputError(f"--workers cannot be {workers!r}. Give a whole number from 1.")
     folder = Path(output or f"outputs/sweep-{plain_name(' '.join(named))}").expanduser().resolve()
@@ -137,10 +137,9 @@ class _Sweeping:
         turns: dict[tuple[str, str], list[Variant]] = defaultdict(list)
         for winner in winners:
             manifest = read_manifest(self.runs / winner.name)
-            is_closed = "test_predictions.csv" not in manifest["checksums"]
-            if winner.is_tested and is_closed and manifest["plan"]["test"]["rows"]:
-                rows = manifest["data"]["fingerprint"], manifest["plan_fingerprints"]["test"]
-                turns[rows].append(winner)
+            is_closed = not manifest.is_tested
+            if winner.is_tested and is_closed and manifest.plan["test"]["rows"]:
+                turns[manifest.test_set].append(winner)
         with closing(self.pool.map(self._test_in_turn, turns.values(), self.workers)) as outcomes:
             for _, failures in outcomes:
                 for winner, failure in failures:

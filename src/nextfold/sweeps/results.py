@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from nextfold.records import FORMAT_VERSION
+from nextfold.records.files import read_json, write_json
 from nextfold.report.sweep import sweep_page
-from nextfold.runs.compare import model_name, text_table
+from nextfold.runs.compare import text_table
 from nextfold.runs.folder import replace_file
-from nextfold.runs.manifest import FORMAT_VERSION, read_json, write_json
 from nextfold.sweeps.variants import Variant, value_text
 
 if TYPE_CHECKING:
@@ -152,6 +153,6 @@ def _figures(metrics: Mapping[str, Any]) -> dict[str, Any]:
         "test_high": high,
         "test_baseline": test.get("baseline"),
         "verdict": test.get("verdict"),
-        "model": model_name(metrics),
+        "model": " + ".join(member["name"] for member in metrics["model"]["members"]),
         "seconds": metrics["seconds"]["total"],
     }

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from nextfold.errors import InputError
+from nextfold.records.files import checksum
 from nextfold.runs.folder import replace_file
-from nextfold.runs.manifest import checksum
 from nextfold.settings import TableSettings
 from nextfold.settings.parse import did_you_mean
 

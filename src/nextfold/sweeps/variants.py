@@ -12,7 +12,7 @@ import cloudpickle
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from nextfold.errors import InputError
-from nextfold.runs.manifest import plain_json
+from nextfold.records.files import plain_json
 from nextfold.settings import Settings, TableSettings
 from nextfold.settings.parse import flag, parse_settings, read_experiment
 from nextfold.sweeps.sources import Source, file_name, located, refuse_too_many, split_by

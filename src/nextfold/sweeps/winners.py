@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from nextfold.records import read_manifest
 from nextfold.runs.compare import differences, ranking
-from nextfold.runs.manifest import read_manifest
 from nextfold.settings.table import ReadSettings
 from nextfold.sweeps.pool import Failure
 from nextfold.sweeps.variants import Variant
@@ -27,7 +27,7 @@ def choose(
     manifests = {variant: read_manifest(runs / variant.name) for variant in finished}
     contests: dict[tuple[str, str, str], list[Variant]] = defaultdict(list)
     for variant, manifest in manifests.items():
-        target, test = manifest["settings"]["target"], manifest["plan_fingerprints"]["test"]
+        target, test = manifest.settings.target, manifest.plan_fingerprints.test
         contests[variant.experiment, target, test].append(variant)
     winners = []
     notes = [
@@ -37,7 +37,7 @@ def choose(
     ]
     for (experiment, _, _), rivals in contests.items():
         # A tie goes to the run that has already looked.
-        rivals.sort(key=lambda rival: "test_predictions.csv" not in manifests[rival]["checksums"])
+        rivals.sort(key=lambda rival: not manifests[rival].is_tested)
         by_folder = {runs / rival.name: rival for rival in rivals}
         differing = differences(list(by_folder))
         if "data" in differing and not _READING & rivals[0].varied.keys():

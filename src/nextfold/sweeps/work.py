@@ -12,7 +12,7 @@ from typing import Any
 
 import cloudpickle
 
-from nextfold.runs.folder import list_files
+from nextfold.records.files import list_files
 from nextfold.sweeps.pool import Failure, Pool
 from nextfold.sweeps.sources import Source
 from nextfold.sweeps.variants import Variant
@@ -48,7 +48,7 @@ def score(folder: Path, source: Source) -> None:
     """Score the test set of a winner, in a worker on the machine that holds the sweep."""
     from nextfold.experiment import score_later
 
-    score_later(folder, source.data, source.test_data)
+    score_later(folder, source.data, source.test_data, trust=True)
 
 
 def _train(root: Path, call: bytes, content: bytes) -> Files:
@@ -60,7 +60,7 @@ def _train(root: Path, call: bytes, content: bytes) -> Files:
     from nextfold.experiment import run
 
     # Before the clock starts, or a worker's first run would have less budget than its rivals.
-    import_module("nextfold.models.fit")
+    import_module("lightgbm")
 
     def mirrored(parts: Sequence[str]) -> Path:
         path = root.joinpath(*parts[1:])

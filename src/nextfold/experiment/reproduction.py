@@ -1,0 +1,90 @@
+"""Train a finished run again, and compare the results."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nextfold.experiment.progress import Steps, shown
+from nextfold.experiment.setup import recorded_experiment
+from nextfold.experiment.steps import carry_out
+from nextfold.records import read_metrics
+from nextfold.records.manifest import TEST_PREDICTIONS
+from nextfold.runs.opening import RunLike
+from nextfold.runs.run import Run, load
+from nextfold.table.csv import read_written_csv
+
+_TOLERANCE = 1e-6  # other processors round sums differently
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """The new run, and sentences on how its results and its packages differ from the old one's."""
+
+    run: Run
+    differences: list[str]
+    version_changes: list[str]
+
+    @property
+    def matches(self) -> bool:
+        return not self.differences
+
+
+def reproduce(
+    run: RunLike,
+    output: str | Path | None = None,
+    data: Any = None,
+    test_data: Any = None,
+    *,
+    trust: bool = False,
+) -> Reproduction:
+    """Train again from a run's settings, splits and candidates, into the new folder ``output``.
+
+    The budget does not apply, so a slower machine gets the same model. ``data`` and ``test_data``
+    are needed where the run had frames, or its files have moved. ``trust`` is needed where the
+    run had estimators or a metric of its user's own.
+    """
+    started, old = time.monotonic(), load(run, trust=trust)
+    with shown(None) as say:
+        experiment = recorded_experiment(
+            old, data, test_data, output=output, test=old.manifest.is_tested
+        )
+        new = carry_out(experiment, Steps(started, say), replay=old)
+    then, now = (read_metrics(each.path).versions for each in (old, new))
+    changes = [
+        f"{name} was {version} and is now {now.get(name)}."
+        for name, version in then.items()
+        if now.get(name) != version
+    ]
+    return Reproduction(new, list(_differences(old, new)), changes)
+
+
+def _differences(old: Run, new: Run) -> Iterator[str]:
+    def scores(run: Run) -> dict[str, float | None]:
+        metrics = read_metrics(run.path)
+        found = {f'The score of "{each.name}"': each.score for each in metrics.leaderboard}
+        for side, section in {"validation": metrics.validation, "test": metrics.test}.items():
+            if section:
+                found[f"The model's {side} score"] = section.model
+                found[f"The baseline's {side} score"] = section.baseline
+        return found
+
+    now = scores(new)
+    for what, then in scores(old).items():
+        if not _same(np.array(then, float), np.array(now.get(what), float)):
+            yield f"{what} was {then} and is now {now.get(what)}."
+    if not old.manifest.is_tested:
+        return
+    before, after = (read_written_csv(run.path / TEST_PREDICTIONS, ()) for run in (old, new))
+    for name in before.filter(regex="^prediction$|^proba_"):
+        if name not in after or not _same(before[name].to_numpy(), after[name].to_numpy()):
+            yield f'The column "{name}" of test_predictions.csv differs.'
+
+
+def _same(first: np.ndarray, second: np.ndarray) -> bool:
+    if first.shape != second.shape or first.dtype.kind != "f":
+        return np.array_equal(first, second)
+    return np.allclose(first, second, rtol=_TOLERANCE, atol=_TOLERANCE, equal_nan=True)

@@ -1,0 +1,201 @@
+"""From an experiment to its final model: the search, then a refit or an average of its members."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from nextfold import search
+from nextfold.cores import cores, thread_pool
+from nextfold.errors import InputError
+from nextfold.experiment import search_summary
+from nextfold.experiment.setup import Experiment
+from nextfold.features import Context, Reader
+from nextfold.features.context import Loss
+from nextfold.features.history import group_codes
+from nextfold.learners import FinalModel
+from nextfold.records.manifest import FinalModelKind, SearchRecord
+from nextfold.records.metrics import Importance, LeaderboardEntry, ModelSummary, RandomSplit
+from nextfold.sampling import sample
+from nextfold.scoring import Problem, Validation
+from nextfold.scoring.metrics import parse_threshold
+from nextfold.search import Budget, Caps, Development, Rows, Selection, final
+from nextfold.search.development import capped, distances_ahead
+from nextfold.search.importance import importance
+from nextfold.search.loop import Suggestions
+from nextfold.search.random_split import random_split_claim
+from nextfold.table import Schema
+
+_LOSSES: dict[str, Loss] = {"mae": "absolute", "mape": "relative"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """A final model, its raw validation predictions, and what the run records of its choice."""
+
+    model: FinalModel
+    of_all_rows: tuple[FinalModel, Schema] | None = None
+    validation: Validation
+    summary: ModelSummary
+    leaderboard: tuple[LeaderboardEntry, ...]
+    importance: tuple[Importance, ...] = ()
+    random_split: RandomSplit | None = None
+    notes: tuple[str, ...] = ()
+    record: SearchRecord | None = None
+
+
+def budget_of(problem: Problem, started: float, seconds: float, wrap_up: float) -> Budget:
+    """A budget that also keeps back the time to refit, and to predict the test rows."""
+    settings, plan = problem.settings, problem.plan
+    finishing = search.Finishing(
+        refit_rows=len(plan.development),
+        refits=(settings.final_model != "average") + settings.refit_all,
+        test_rows=len(plan.test) * settings.test,
+        copies=len(plan.folds) if settings.final_model == "average" else 1,
+        jobs=min(settings.jobs or cores(), cores()),
+    )
+    return Budget(started, seconds, wrap_up, finishing)
+
+
+def train(
+    experiment: Experiment,
+    budget: Budget,
+    progress: Callable[[str], None],
+    replay: SearchRecord | None = None,
+    suggestions: Suggestions = lambda last: (),
+) -> Training:
+    """Choose and train the final model. With ``replay``, the clock decides nothing."""
+    problem = experiment.problem
+    settings, plan, table = problem.settings, problem.plan, problem.table
+    if table.weights is not None and "Nearest Neighbors" in settings.algorithms:
+        raise InputError(
+            "Nearest Neighbors cannot train with row weights. "
+            "Leave it out of --algorithms, or leave out --weight."
+        )
+    own = search.own_candidates(experiment.candidates, problem.target, table.weights is not None)
+    rows, jobs = _rows(problem, experiment.reader, plan.development), settings.jobs or cores()
+    context = _context(problem, experiment.reader, rows)
+    caps = (
+        replay.caps if replay else Caps.affordable(budget.seconds, jobs, context, len(plan.folds))
+    )
+    budget = budget.with_refit_rows(min(len(rows), caps.refit))
+    with thread_pool(jobs) as pool:
+        development = _development(problem, context, rows, caps, pool)
+        claim = None
+        if table.groups or table.times:
+            random, planned = random_split_claim(development, max(caps.train // 8, 4_000))
+            claim = RandomSplit(random=random, planned=planned)
+        if replay:
+            estimators = {candidate.name: candidate.estimator for candidate in own}
+            tried = [replace(x, estimator=estimators.get(x.name)) for x in replay.candidates]
+            selection = search.replay(development, tried, dict(replay.weights))
+        else:
+            selection = search.select(development, settings, budget, own, suggestions, progress)
+        rises = importance(selection.members, development)
+        kind, reason = replay.final_model if replay else _kind(problem, development, selection)
+        progress(f"Final model: {kind} of {', '.join(selection.weights)}")
+        refits = _Refits(selection, development, caps, jobs, None if replay else budget, replay)
+        model = refits.train("tested") if kind == "refit" else final.average(selection.members)
+        of_all_rows = refits.train_on_all_rows(experiment) if settings.refit_all else None
+    validated = plan.development[development.validated]
+    return Training(
+        model=model,
+        of_all_rows=of_all_rows,
+        validation=Validation(validated, development.fold, selection.predicted),
+        summary=search_summary.model(problem, selection.weights, kind, reason),
+        leaderboard=search_summary.leaderboard(problem, development, selection),
+        importance=tuple(Importance(input=name, increase=rise) for name, rise in rises),
+        random_split=claim,
+        notes=search_summary.notes(problem, selection, caps, kind),
+        record=SearchRecord(
+            caps=caps,
+            candidates=tuple(trial.candidate for trial in selection.trials),
+            weights=tuple(selection.weights.items()),
+            final_model=(kind, reason),
+            refit_stages=refits.stages,
+        ),
+    )
+
+
+def _rows(problem: Problem, reader: Reader, positions: np.ndarray) -> Rows:
+    inputs = reader.inputs(problem.table.frame.take(positions))
+    return Rows(inputs, problem.actual(positions), problem.weights(positions))
+
+
+def _context(problem: Problem, reader: Reader, rows: Rows) -> Context:
+    plan, seed = problem.plan, problem.settings.seed
+    loss = _LOSSES.get(problem.metric.name, "squared")
+    context = Context(reader.schema.columns, problem.target, loss, seed)
+    time, group = context.position("time"), context.position("group")
+    if not plan.forward or time is None or group is None:
+        return context
+    times, groups = rows.inputs.matrix[:, time], group_codes(rows.inputs.matrix[:, group])
+    ahead = distances_ahead(times, groups, plan.cv()[-5:], seed)
+    return replace(context, ahead=ahead) if len(ahead) else context
+
+
+def _development(
+    problem: Problem, context: Context, rows: Rows, caps: Caps, pool: Executor
+) -> Development:
+    settings = problem.settings
+    threshold = parse_threshold(settings.threshold, problem.target)
+    return Development(
+        context,
+        rows,
+        capped(problem.plan.cv(), caps, settings.seed),
+        problem.metric,
+        pool,
+        threshold_by=threshold if isinstance(threshold, str) else None,
+        keeps_fold_models=settings.final_model == "average",
+    )
+
+
+def _kind(
+    problem: Problem, development: Development, selection: Selection
+) -> tuple[FinalModelKind, str]:
+    asked = problem.settings.final_model
+    if [trial.candidate.algorithm for _, trial in selection.members] == ["Baseline"]:
+        return "refit", "No candidate clearly beat the baseline, so it is the model."
+    if asked != "auto":
+        return asked, "As the final_model option asked."
+    return final.decide(development, problem.plan, selection.predicted)
+
+
+@dataclass(frozen=True)
+class _Refits:
+    """Trains the members again, and keeps in ``stages`` how far each got."""
+
+    selection: Selection
+    development: Development
+    caps: Caps
+    jobs: int
+    budget: Budget | None
+    replay: SearchRecord | None
+    stages: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+    def train(self, which: str) -> FinalModel:
+        development, members = self.development, self.selection.members
+        rows, context = development.rows, development.context
+        if len(rows) > self.caps.refit:
+            rows = rows.take(sample(np.arange(len(rows)), self.caps.refit, context.seed))
+        chosen = [trial.candidate.stages or 1 for _, trial in members]
+        stages = self.replay.refit_stages[which] if self.replay else chosen
+        model, done = final.refit(
+            members, stages, rows, context, development.pool, self.jobs, self.budget
+        )
+        self.stages[which] = tuple(done)
+        return model
+
+    def train_on_all_rows(self, experiment: Experiment) -> tuple[FinalModel, Schema]:
+        """The unscored model. Its schema also knows the test rows' categories and groups."""
+        problem, usable = experiment.problem, experiment.plan.usable
+        schema = Schema.learn(
+            problem.table, usable, problem.settings, group_is_input=problem.plan.known_groups
+        )
+        if problem.target.classes:
+            usable = usable[problem.actual(usable) >= 0]
+        rows = _rows(problem, replace(experiment.reader, schema=schema), usable)
+        context = replace(self.development.context, columns=schema.columns)
+        widened = replace(self.development, rows=rows, context=context)
+        return replace(self, development=widened).train("all"), schema

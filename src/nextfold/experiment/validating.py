@@ -1,0 +1,24 @@
+"""What the validation rows say of a trained model: its calibration and its scores."""
+
+from dataclasses import dataclass, replace
+
+from nextfold.experiment.setup import Experiment
+from nextfold.scoring import Calibration, Conditions, Validation, calibrate, score_validation
+from nextfold.scoring.results import ValidationScores
+
+
+@dataclass(frozen=True)
+class Validated:
+    """``validation`` holds the predictions as the run would make them, within its limits."""
+
+    calibration: Calibration
+    validation: Validation
+    scores: ValidationScores
+
+
+def validate(experiment: Experiment, raw: Validation) -> Validated:
+    problem, schema = experiment.problem, experiment.reader.schema
+    conditions = Conditions(schema.matrix(problem.table.frame.take(raw.rows)))
+    calibration = calibrate(problem, raw, schema, conditions)
+    validation = replace(raw, predicted=calibration.limit(raw.predicted, conditions))
+    return Validated(calibration, validation, score_validation(problem, validation, calibration))

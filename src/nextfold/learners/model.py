@@ -1,0 +1,137 @@
+"""Trained models. Each gives numbers, or a probability for every class of the run."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextfold.cores import cores
+from nextfold.features import Features, Inputs
+from nextfold.features.encoders import Encoder
+from nextfold.learners.family import Predictor
+from nextfold.saving import saved
+
+Model = Callable[[Inputs], np.ndarray]
+
+_BLOCK = 16_384  # rows predicted at once, which bounds the memory of encoded copies
+
+
+@saved
+@dataclass(frozen=True)
+class Constant:
+    value: np.ndarray
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        return np.full((len(inputs), *self.value.shape), self.value)
+
+
+@saved
+@dataclass(frozen=True)
+class Scale:
+    """The target as it is or, with a ``shift``, as the logarithm of itself plus that shift.
+
+    ``ceiling`` bounds the logarithm of a prediction, which an extreme input could overflow.
+    """
+
+    shift: float | None = None
+    ceiling: float = np.inf
+
+    def forward(self, actual: np.ndarray) -> np.ndarray:
+        return actual if self.shift is None else np.log(actual + self.shift)
+
+    def back(self, values: np.ndarray) -> np.ndarray:
+        if self.shift is None:
+            return values
+        return np.exp(np.minimum(values, self.ceiling)) - self.shift
+
+
+@saved
+@dataclass(frozen=True)
+class FeatureValue:
+    """A feature as a prediction, with a fallback for rows that lack it."""
+
+    position: int
+    fallback: float
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(features[:, self.position], nan=self.fallback)
+
+
+@saved
+@dataclass(frozen=True)
+class Numbers:
+    """From a learner's standardised outputs to the scaled target, on top of a ``base``."""
+
+    centre: float
+    spread: float
+
+    def __call__(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs * self.spread + self.centre
+
+
+@saved
+@dataclass(frozen=True)
+class Classes:
+    """From the classes that a fold ``seen`` to all classes, so that columns never shift.
+
+    ``floor`` keeps a pure leaf from claiming a certainty that its rows cannot support.
+    """
+
+    seen: np.ndarray
+    count: int
+    floor: float = 0.0
+
+    def __call__(self, outputs: np.ndarray) -> np.ndarray:
+        if outputs.ndim == 1:  # Some libraries give only the second of two classes.
+            outputs = np.column_stack([1 - outputs, outputs])
+        kept = np.maximum(outputs, self.floor)
+        proba = np.zeros((len(kept), self.count))
+        proba[:, self.seen] = kept / kept.sum(axis=1, keepdims=True)
+        return proba
+
+
+@saved
+@dataclass(frozen=True)
+class Learned:
+    """From features to the scaled target, or to probabilities."""
+
+    encoder: Encoder
+    predictor: Predictor
+    output: Numbers | Classes
+    base: Predictor | None
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        values = self.output(self.predictor(self.encoder(features)))
+        return values if self.base is None else values + self.base(features)
+
+
+@saved
+@dataclass(frozen=True)
+class Pipeline:
+    features: Features
+    learned: Learned
+    scale: Scale
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        return self.scale.back(self.learned(self.features(inputs.matrix)))
+
+
+@saved
+@dataclass(frozen=True)
+class FinalModel:
+    """Members with weights that sum to one."""
+
+    members: tuple[tuple[float, Model], ...]
+
+    @property
+    def needs_frame(self) -> bool:
+        """Whether a member reads ``Inputs.frame``, as models that hold code do."""
+        return any(getattr(model, "needs_frame", False) for _, model in self.members)
+
+    def __call__(self, inputs: Inputs, threads: int | None = None) -> np.ndarray:
+        if len(inputs) <= _BLOCK:
+            return np.asarray(sum(weight * model(inputs) for weight, model in self.members))
+        blocks = (inputs.take(slice(i, i + _BLOCK)) for i in range(0, len(inputs), _BLOCK))
+        with ThreadPoolExecutor(1 if self.needs_frame else threads or cores()) as pool:
+            return np.concatenate(list(pool.map(self, blocks)))

@@ -1,0 +1,82 @@
+"""What competes on the leaderboard."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from nextfold.errors import InputError
+from nextfold.learners import FAMILIES
+from nextfold.learners.own import weight_keyword
+from nextfold.table import Target
+
+Transform = Literal["none", "log"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A way to train a model. With ``stages`` set, it gives the same model on any machine.
+
+    ``base`` is what the learner corrects: a linear model, or each group's recent level.
+    ``half_life`` fades old rows, as a share of the training period. ``ignore`` lists kinds of
+    features. ``estimator`` is the user's own, which takes the place of ``algorithm``.
+    ``source`` is "engine" for the settings of plain AutoML's winner, which we train again.
+    """
+
+    name: str
+    source: Literal["engine", "nextfold", "user"]
+    algorithm: str = ""
+    params: dict[str, Any] = field(default_factory=dict)
+    transform: Transform = "none"
+    base: Literal["none", "linear", "level"] = "none"
+    half_life: float | None = None
+    ignore: tuple[str, ...] = ()
+    stages: int | None = None
+    estimator: Annotated[Any, Field(exclude=True)] = None
+
+    def for_rows(self, rows: int) -> "Candidate":
+        """With the parameters that it will really use, on folds that train on ``rows`` or more."""
+        if family := FAMILIES.get(self.algorithm):
+            return replace(self, params=family.adapt(family.defaults | self.params, rows))
+        return self
+
+    @property
+    def used_params(self) -> dict[str, Any]:
+        """Its parameters, with the number of rounds, trees or epochs that the folds chose."""
+        family = FAMILIES.get(self.algorithm)
+        return self.params | (family.length(self.stages) if family and self.stages else {})
+
+
+def own_candidates(given: Mapping[str, Any], target: Target, weighted: bool) -> list[Candidate]:
+    """The user's estimators. A grid gives one candidate for each setting, on our folds."""
+    from sklearn.base import clone
+    from sklearn.model_selection import GridSearchCV, ParameterGrid
+
+    if not isinstance(given, Mapping):
+        raise InputError('Give candidates by name, as in candidates={"current": pipeline}.')
+    candidates = []
+    for name, value in given.items():
+        estimator, grid = value if isinstance(value, tuple) else (value, {})
+        if isinstance(estimator, GridSearchCV):
+            estimator, grid = estimator.estimator, estimator.param_grid
+        method = "predict_proba" if target.classes else "predict"
+        if not (hasattr(estimator, "fit") and hasattr(estimator, method)):
+            raise InputError(
+                f'Candidate "{name}" needs fit and {method} for a {target.task} target. '
+                "Give a scikit-learn estimator, or a pair (estimator, parameter grid)."
+            )
+        if weighted and weight_keyword(estimator) is None:
+            raise InputError(
+                f'Candidate "{name}" cannot train with row weights. '
+                "Choose an estimator whose fit takes sample_weight, or leave out the weight."
+            )
+        try:
+            for params in ParameterGrid(grid):
+                shown = ", ".join(f"{key}={value}" for key, value in params.items())
+                variant = clone(estimator).set_params(**params)
+                label = f"{name} ({shown})" if shown else str(name)
+                candidates.append(Candidate(label, "user", estimator=variant))
+        except (TypeError, ValueError) as error:
+            raise InputError(f'Cannot set up candidate "{name}": {error}') from error
+    return candidates

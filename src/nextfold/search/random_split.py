@@ -1,0 +1,46 @@
+"""What a random split would have claimed, measured on development rows alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nextfold.sampling import sample
+from nextfold.search.budget import Allowance
+from nextfold.search.candidates import Candidate
+from nextfold.search.development import Cut, Development
+from nextfold.search.trials import validate
+
+_QUICK = {
+    "learning_rate": 0.2,
+    "num_leaves": 31,
+    "min_data_in_leaf": 5,
+    "max_bin": 127,
+    "feature_fraction": 1.0,
+    "bagging_fraction": 1.0,
+}
+
+
+def random_split_claim(development: Development, most_rows: int) -> tuple[float, float]:
+    """One quick model's score on random cuts, and on the plan's folds of the same sizes."""
+    seed = development.context.seed
+    sides = [development.cv[k] for k in development.stopping_folds]
+    planned = [(sample(a, most_rows, seed), sample(b, most_rows // 2, seed)) for a, b in sides]
+    pool = np.unique(np.concatenate([side for cut in planned for side in cut]))
+    rng = np.random.default_rng(seed)
+    random: list[Cut] = []
+    for train, validation in planned:
+        drawn = rng.permutation(pool)
+        rest = drawn[len(validation) :]
+        random.append((np.sort(rest[: len(train)]), np.sort(drawn[: len(validation)])))
+
+    def score(cv: list[Cut]) -> float:
+        context = replace(development.context, ahead=None)
+        cuts = replace(development, context=context, cv=cv)
+        quick = Candidate("quick", "nextfold", "LightGBM", _QUICK, stages=2).for_rows(
+            cuts.fewest_training_rows
+        )
+        predicted = validate(quick, cuts, Allowance()).predicted
+        actual, weights = cuts.truth(cuts.validated)
+        return cuts.tuned(predicted)(actual, predicted, weights)
+
+    return score(random), score(planned)
