@@ -52,6 +52,10 @@ REFERENCES = [
     (NUMBER, "mse", plain(sk.mean_squared_error)),
     (NUMBER, "rmse", plain(sk.root_mean_squared_error)),
     (NUMBER, "mape", plain(sk.mean_absolute_percentage_error)),
+    (NUMBER, "wape", lambda y, p, w: np.abs(y - p) @ w / (y @ w)),
+    (NUMBER, "rmsle", plain(sk.root_mean_squared_log_error)),
+    (NUMBER, "poisson", plain(sk.mean_poisson_deviance)),
+    (NUMBER, "pinball", plain(sk.mean_pinball_loss, alpha=0.9)),
     (NUMBER, "r2", plain(sk.r2_score)),
     (NUMBER, "pearson", repeated(stats.pearsonr)),
     (NUMBER, "spearman", repeated(stats.spearmanr)),
@@ -78,7 +82,7 @@ REFERENCES = [
 @pytest.mark.parametrize(("target", "name", "reference"), REFERENCES)
 def test_metrics_equal_the_reference(target, name, reference):
     actual, predicted, weights = sample(target)
-    metric = resolve_metric(name, target)
+    metric = resolve_metric(name, target, quantile=0.9 if name == "pinball" else None)
     assert metric(actual, predicted, weights) == pytest.approx(
         reference(actual, predicted, weights)
     )

@@ -157,3 +157,36 @@ def test_the_saved_file_gives_the_same_figures(
     )
     assert again == run.scores
     assert list(run.saved)[:3] == ["row", "input_actual", "input_row"]
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_mase_scales_each_series_by_its_own_seasonal_error(score, panel, weight):
+    panel["y"] *= 1 + panel["store"].astype(int)
+    run = score(panel, panel["x"], split="time", metric="mase", weight=weight, **PANEL)
+    past = panel.iloc[run.plan.development].pivot(index="date", columns="store", values="y")
+    scale = run.saved["store"].astype(str).map(past.diff(7).abs().mean())
+    errors = (run.saved["actual"] - run.saved["prediction"]).abs()
+    weights = run.saved.get("weight")
+    assert run.test["model"] == pytest.approx(np.average(errors / scale, weights=weights))
+    assert run.test["metrics"]["mae"]["model"] == pytest.approx(np.average(errors, weights=weights))
+    assert rescore(run.saved, run.scores, "mase", run.problem.target, None) == run.scores
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_scores_by_lead(score, panel, zone):
+    panel["date"] = panel["date"].dt.tz_localize(zone)
+    run = score(panel, panel["x"] + 1, split="time", horizon="4d", **PANEL)
+    saved, leads = run.saved, run.scores.by_lead
+    assert ((saved["date"] - saved["origin"]).dt.days == saved["lead"]).all()
+    errors = saved["prediction"] - saved["actual"]
+    expected = pd.DataFrame(
+        {
+            "model": errors.abs(),
+            "bias": errors,
+            "coverage": saved["actual"].between(saved["lower"], saved["upper"]),
+            "simple": (saved[f"baseline_{run.scores.simple.name}"] - saved["actual"]).abs(),
+        }
+    )
+    assert [each.lead for each in leads] == [1, 2, 3, 4]
+    for name, values in expected.groupby(saved["lead"]).mean().items():
+        assert [getattr(each, name) for each in leads] == pytest.approx(values.tolist())

@@ -26,7 +26,7 @@ def least_steps(
     The figure is the score of one column of predictions, or the first's less the second's.
     """
     if metric.counts_classes:
-        return _three_more_rows(truth, metric, columns, risk)
+        return _a_few_more_rows(truth, metric, columns, risk)
     if len(columns) == 2 or metric.name in ("pearson", "spearman"):
         return _unrelated_targets(truth, metric, columns, risk)
     return _NO_STEPS
@@ -36,20 +36,20 @@ def _figure(scores: Sequence[np.ndarray]) -> np.ndarray:
     return scores[0] if len(scores) == 1 else scores[0] - scores[1]
 
 
-def _three_more_rows(
+def _a_few_more_rows(
     truth: Truth, metric: Metric, columns: Sequence[np.ndarray], risk: float
 ) -> np.ndarray:
-    """How far three more rows of the best or the worst kind would move the figure.
+    """How far a few more rows of the best or the worst kind would move the figure.
 
-    This is the rule of three (Hanley and Lippman-Hand 1983): a kind of row that is expected
-    -ln(0.05) = 3 times is missing from one test set in twenty.
+    A kind of row that is expected -ln(0.025) = 3.7 times is missing from one test set in forty.
+    This is the rule of three (Hanley and Lippman-Hand 1983), for an interval with two ends.
     """
     sizes = np.bincount(truth.actual + 1, minlength=columns[0].shape[1] + 1)[1:]
     rarest = metric.positive
     if rarest is None:
         rarest = int(np.where(sizes > 0, sizes, np.inf).argmin())
     classes = (rarest, np.where(np.arange(len(sizes)) == rarest, -1, sizes).argmax())
-    rows = -np.log(risk)
+    rows = -np.log(risk / 2)
     if metric.reads == "decisions":
         actual, *decided = np.array(list(product(classes, repeat=1 + len(columns)))).T
         added = [np.eye(len(sizes))[codes] for codes in decided]
