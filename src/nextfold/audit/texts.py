@@ -13,7 +13,7 @@ _FEWEST_PAIRS = 7  # shorter texts, such as titles and stock phrases, recur by c
 _ALIKE = 0.7  # share of word pairs in common: two changed words among twenty leave 0.79
 _BOILERPLATE = 0.002  # a text like this share of the training rows is a template, not a copy
 _FEWEST_FOR_BOILERPLATE = 10
-_NEGLIGIBLE = 0.02  # shares of the scored rows
+_NEGLIGIBLE = 0.04  # shares of the scored rows
 _UNDERMINES = 0.1
 
 

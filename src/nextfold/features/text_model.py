@@ -1,0 +1,71 @@
+"""A column of free text as a few numbers: a linear model's scores, and its main themes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextfold.ngrams import BUCKETS, FIRST_SPELLED, Counts, Ngrams, in_blocks
+from nextfold.saving import saved
+
+_SPELLED_WEIGHT = 0.5  # a text has several runs of characters for each of its words
+
+
+@saved
+@dataclass(frozen=True)
+class Vocabulary:
+    """The buckets that training kept, in order, and how rare each one is among its texts."""
+
+    buckets: np.ndarray
+    rarity: np.ndarray
+
+    def tf_idf(self, texts: Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The text, the place in the vocabulary and the value of each entry. Texts get length 1."""
+        places = np.full(BUCKETS, -1, dtype=np.int32)
+        places[self.buckets] = np.arange(len(self.buckets))
+        place = places[texts.buckets]
+        kept = np.flatnonzero(place >= 0)
+        text, place = np.repeat(np.arange(len(texts)), texts.sizes)[kept], place[kept]
+        worth = self.rarity * np.where(self.buckets < FIRST_SPELLED, 1, _SPELLED_WEIGHT)
+        values = (1 + np.log(texts.counts[kept], dtype=np.float32)) * worth[place]
+        return text, place, values / np.sqrt(np.bincount(text, values**2))[text]
+
+
+@saved
+@dataclass(frozen=True)
+class TextModel:
+    """What one fold has learned about the text column at ``column`` of the schema's matrix.
+
+    Each row of ``weights`` maps the vocabulary to one output: first the ``scores``, then the
+    themes. ``repeated`` holds the sorted hashes of the whole texts that training saw repeatedly.
+    """
+
+    column: int
+    vocabulary: Vocabulary
+    weights: np.ndarray
+    scores: int
+    repeated: np.ndarray
+
+    def names(self, column: str) -> list[str]:
+        """A readable name for each output."""
+        scores = [f"score {number + 1}" for number in range(self.scores)]
+        themes = [f"theme {number + 1}" for number in range(len(self.weights) - self.scores)]
+        return [f"{column} {name}" for name in (*scores, *themes, "length")]
+
+    def __call__(self, ngrams: Ngrams) -> np.ndarray:
+        used, codes = np.unique(ngrams.codes, return_inverse=True)
+        blocks = [self._outputs(ngrams.texts.take(block)) for block in in_blocks(used)]
+        return np.concatenate(blocks)[codes]
+
+    def _outputs(self, texts: Counts) -> np.ndarray:
+        text, place, values = self.vocabulary.tf_idf(texts)
+        outputs = np.zeros((len(texts), len(self.weights) + 1))
+        starts = np.flatnonzero(np.diff(text, prepend=-1))
+        for at, weights in enumerate(self.weights.astype(float)):
+            outputs[text[starts], at] = np.add.reduceat(values * weights[place], starts)
+        outputs[:, -1] = np.log1p(texts.sizes)
+        return outputs
+
+    def categories(self, hashes: np.ndarray) -> np.ndarray:
+        """A category code for each text that training saw repeatedly, and NaN for the others."""
+        codes = np.searchsorted(self.repeated, hashes)
+        return np.where(np.append(self.repeated, np.nan)[codes] == hashes, codes, np.nan)
