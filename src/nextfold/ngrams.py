@@ -9,8 +9,9 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,12 +36,14 @@ _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]+|[{_ACCENTS}]+|'(?=\w))
 class Counts:
     """A sparse matrix of texts by buckets. Text ``i`` has ``starts[i]:starts[i + 1]`` of the rest.
 
-    It is plain NumPy, so that predicting needs no SciPy.
+    It is plain NumPy, so that predicting needs no SciPy. Models keep in ``memo`` what they have
+    worked out for these texts, since each member of a blend and each explanation asks again.
     """
 
     starts: np.ndarray
     buckets: np.ndarray
     counts: np.ndarray
+    memo: dict[object, Any] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -29,9 +29,21 @@ class Vocabulary:
         values = (1 + np.log(texts.counts[kept], dtype=np.float32)) * worth[place]
         return text, place, values / np.sqrt(np.bincount(text, values**2))[text]
 
+    def project(self, texts: Counts, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The TF-IDF of the ``chosen`` texts, times each row of ``weights``."""
+        blocks = []
+        for block in in_blocks(chosen):
+            text, place, values = self.tf_idf(texts.take(block))
+            starts = np.flatnonzero(np.diff(text, prepend=-1))
+            products = np.zeros((len(block), len(weights)))
+            for at, row in enumerate(weights.astype(float)):
+                products[text[starts], at] = np.add.reduceat(values * row[place], starts)
+            blocks.append(products)
+        return np.concatenate(blocks)
+
 
 @saved
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TextModel:
     """What one fold has learned about the text column at ``column`` of the schema's matrix.
 
@@ -52,18 +64,15 @@ class TextModel:
         return [f"{column} {name}" for name in (*scores, *themes, "length")]
 
     def __call__(self, ngrams: Ngrams) -> np.ndarray:
-        used, codes = np.unique(ngrams.codes, return_inverse=True)
-        blocks = [self._outputs(ngrams.texts.take(block)) for block in in_blocks(used)]
-        return np.concatenate(blocks)[codes]
-
-    def _outputs(self, texts: Counts) -> np.ndarray:
-        text, place, values = self.vocabulary.tf_idf(texts)
-        outputs = np.zeros((len(texts), len(self.weights) + 1))
-        starts = np.flatnonzero(np.diff(text, prepend=-1))
-        for at, weights in enumerate(self.weights.astype(float)):
-            outputs[text[starts], at] = np.add.reduceat(values * weights[place], starts)
-        outputs[:, -1] = np.log1p(texts.sizes)
-        return outputs
+        texts = ngrams.texts
+        blank = np.zeros(len(texts), dtype=bool), np.empty((len(texts), len(self.weights) + 1))
+        done, outputs = texts.memo.setdefault(self, blank)
+        new = np.unique(ngrams.codes[~done[ngrams.codes]])
+        if len(new):
+            outputs[new, :-1] = self.vocabulary.project(texts, new, self.weights)
+            outputs[new, -1] = np.log1p(texts.sizes[new])
+            done[new] = True
+        return outputs[ngrams.codes]
 
     def categories(self, hashes: np.ndarray) -> np.ndarray:
         """A category code for each text that training saw repeatedly, and NaN for the others."""

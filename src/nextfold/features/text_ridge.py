@@ -60,8 +60,8 @@ def learn_text(
         return np.repeat(table[:, :1], signals.shape[1], axis=1), table[:, 1:]
 
     def scores(rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        model = TextModel(column, vocabulary, coefficients.T, coefficients.shape[1], hashes[:0])
-        return model(ngrams.take(rows))[:, :-1]
+        chosen, places = np.unique(ngrams.codes[rows], return_inverse=True)
+        return vocabulary.project(ngrams.texts, chosen, coefficients.T)[places]
 
     problems = [merged(rows) for rows in (*(cut.train for cut in cuts), np.arange(len(codes)))]
     penalty = _PENALTIES[-1]
