@@ -8,6 +8,8 @@ import pytest
 from PIL import Image
 
 from nextfold.planning import plan
+from nextfold.report.diagram import draw_splits
+from nextfold.splits.plan import Fold, Plan
 
 pytestmark = pytest.mark.filterwarnings("error")
 TRAIN, GAP, PURGED = (0, 114, 178), (34, 34, 34), (204, 121, 167)
@@ -60,3 +62,16 @@ def test_threads_and_the_callers_settings_change_nothing():
     style = {"savefig.bbox": "tight", "figure.facecolor": "black"}
     with matplotlib.rc_context(style), ThreadPoolExecutor(2) as pool:
         assert list(pool.map(lambda _: made.diagram(), range(2))) == [expected] * 2
+
+
+def test_a_nested_run_shows_every_group_tested_and_the_folds_inside():
+    data = frame(90, g=np.arange(90) // 5)
+    whole = plan(data, target="y", group="g", test_size=0)
+    cuts = []
+    for group in range(18):
+        test, rest = np.flatnonzero(data["g"] == group), np.flatnonzero(data["g"] != group)
+        folds = Fold(rest[:40], rest[40:]), Fold(rest[40:], rest[:40])
+        cuts.append(Plan("group", rest, test, folds))
+    pixels = np.asarray(Image.open(io.BytesIO(draw_splits(whole.table, whole, cuts))))
+    assert len(columns_of(pixels, TEST)) > 800
+    assert len(columns_of(pixels, VALIDATION)) == pytest.approx(840 * 17 / 18, abs=25)

@@ -1,6 +1,8 @@
-"""``splits.png``: the outer cut on top, then each fold."""
+"""``splits.png``: the outer cut on top, then each fold. A nested run shows every outer cut."""
 
 import io
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from PIL import Image
 from nextfold.report import diagram_pixels as pixels
 from nextfold.splits.plan import Fold, Plan
 from nextfold.splits.rules import RULES
+from nextfold.table.names import counted
 from nextfold.table.table import Table
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -35,42 +38,82 @@ _TEXT: dict[str, Any] = {"family": _FONT, "color": "#222222", "parse_math": Fals
 _DPI, _WIDTH = 120, 1200
 _LEFT, _PLOT, _TOP, _BOTTOM = 120, 840, 100, 76  # pixels
 _MOST_STRIPS, _MOST_PANELS, _MOST_LABELLED = 200, 6, 20
+_STRIP, _LEVEL_SPACE = 30, 22  # pixels: a band's height, and the space between the two levels
 _MOST_NAMED, _MOST_SLOTS = 30, 100
 
 
-def draw_splits(table: Table, plan: Plan) -> bytes:
-    """Draw a plan as a PNG: along time, groups or rows, whichever the rule cuts."""
+@dataclass(frozen=True)
+class _Band:
+    """One cut of the picture. A band without a name is too thin to be labelled."""
+
+    name: str
+    cut: Fold
+    is_outer: bool
+    height: int
+    space_below: int
+
+
+def draw_splits(table: Table, plan: Plan, outer_cuts: Sequence[Plan] = ()) -> bytes:
+    """Draw a plan as a PNG: along time, groups or rows, whichever the rule cuts.
+
+    With the ``outer_cuts`` of a nested run, draw those, and the folds inside the first of them.
+    """
     rule = RULES.get(plan.rule, RULES["column"])
-    is_panel = rule.needs == ("group", "time")
-    numbers = pixels.evenly(len(plan.folds), _MOST_PANELS if is_panel else _MOST_STRIPS)
-    folds = [plan.folds[number] for number in numbers]
-    roles = (pixels.roles(table, cut, outer=not i) for i, cut in enumerate([plan.outer, *folds]))
-    labelled = len(folds) <= _MOST_LABELLED
-    axis, caption, names = _choose_axis(table, plan, by_time=rule.order is not None)
+    is_panel, inner = rule.needs == ("group", "time"), outer_cuts[0] if outer_cuts else plan
+    outers, folds = _outer_bands(plan, outer_cuts, is_panel), _fold_bands(inner, is_panel)
+    bands, sorting = [*outers, *folds], [band.cut for band in (outers if outer_cuts else folds)]
+    roles = ((pixels.roles(table, band.cut, band.is_outer), band.height) for band in bands)
+    axis, caption, names = _choose_axis(table, plan, outer_cuts, by_time=rule.order is not None)
     if is_panel and (groups := table.groups):
-        line = pixels.panel_lines(groups, pixels.group_order(groups, plan, folds, table.times))
-        bands = [pixels.panel(axis, line, r, 120 if i else 160) for i, r in enumerate(roles)]
+        line = pixels.panel_lines(groups, pixels.group_order(groups, plan, sorting, table.times))
+        grids = [pixels.panel(axis, line, role, height) for role, height in roles]
         caption += f"; one line for each {groups.name}{_part(line.max() + 1, len(groups.labels))}"
     else:
-        height, random = 30 if labelled else max(3, 500 // len(folds)), np.random.default_rng(0)
-        bands = [pixels.strip(axis, r, height if i else 30, random) for i, r in enumerate(roles)]
+        random = np.random.default_rng(0)
+        grids = [pixels.strip(axis, role, height, random) for role, height in roles]
 
-    grid, middles = _stacked(bands, spacing=10 if labelled else 0)
+    grid, middles = _stacked(grids, [band.space_below for band in bands])
     bottom = _BOTTOM + (0 if names is None else 40)
     figure, axes = _canvas(len(grid), bottom)
     _paint(figure, axes, axis, grid, names)
-    _label_cuts(axes, table, plan, numbers, middles)
-    folds_text = f"{len(plan.folds):,} fold{'s' * (len(plan.folds) != 1)}"
-    title = f"{plan.rule}, {folds_text}{_part(len(folds), len(plan.folds))}"
-    title += f". New: {plan.question}" if plan.question else ""
+    _label_cuts(axes, table, plan, bands, middles)
+    title = counted(len(inner.folds), "fold") + _part(len(folds), len(inner.folds))
+    if outer_cuts:
+        drawn = _part(len(outers), len(outer_cuts))
+        title = f"{counted(len(outer_cuts), 'outer cut')}{drawn}, and the {title} of the first"
+    title = f"{plan.rule}, {title}" + (f". New: {plan.question}" if plan.question else "")
     top = 1 - 18 / figure.bbox.height
     figure.text(20 / _WIDTH, top, _drawable(title, 115), va="top", size=11, **_TEXT)
     axes.set_xlabel(_drawable(caption, 110), size=9, **_TEXT)
     return _png(figure)
 
 
+def _outer_bands(plan: Plan, outer_cuts: Sequence[Plan], is_panel: bool) -> list[_Band]:
+    if not outer_cuts:
+        return [_Band("outer cut", plan.outer, True, 160 if is_panel else _STRIP, _LEVEL_SPACE)]
+    numbers = pixels.evenly(len(outer_cuts), _MOST_PANELS // 2 if is_panel else _MOST_LABELLED)
+    height, space = (120, 10) if is_panel else (_STRIP, 10) if len(numbers) <= 6 else (14, 4)
+    spaces = [space] * (len(numbers) - 1) + [_LEVEL_SPACE]
+    return [
+        _Band(f"outer cut {number + 1:,}", outer_cuts[number].outer, True, height, below)
+        for number, below in zip(numbers, spaces, strict=True)
+    ]
+
+
+def _fold_bands(plan: Plan, is_panel: bool) -> list[_Band]:
+    numbers = pixels.evenly(len(plan.folds), _MOST_PANELS if is_panel else _MOST_STRIPS)
+    named, height, space = numbers, 120 if is_panel else _STRIP, 10
+    if len(numbers) > _MOST_LABELLED:
+        named = numbers[pixels.evenly(len(numbers), 6)]
+        height, space = max(3, 500 // len(numbers)), 0
+    return [
+        _Band(f"fold {n + 1:,}" if n in named else "", plan.folds[n], False, height, space)
+        for n in numbers
+    ]
+
+
 def _choose_axis(
-    table: Table, plan: Plan, by_time: bool
+    table: Table, plan: Plan, outer_cuts: Sequence[Plan], by_time: bool
 ) -> tuple[pixels.Axis, str, np.ndarray | None]:
     """Return the horizontal axis, its caption, and the groups' names where they fit."""
     groups, times, rows = table.groups, table.times, len(table.target)
@@ -79,6 +122,7 @@ def _choose_axis(
         return pixels.time_axis(times), times.name + f" ({times.zone})" * bool(times.zone), None
     # Sorting by random cuts that overlap would make the first look special.
     folds = [] if plan.rule in ("shuffle", "monte-carlo") else list(plan.folds)
+    folds = [each.outer for each in outer_cuts] or folds
     sorted_by = "sorted by the cut that holds them out" if folds else "test last"
     if groups and by_group:
         order = pixels.group_order(groups, plan, folds, None)
@@ -94,11 +138,10 @@ def _part(shown: int, count: int) -> str:
     return f" ({shown} of {count:,} drawn)" if shown < count else ""
 
 
-def _stacked(bands: list[np.ndarray], spacing: int) -> tuple[np.ndarray, list[float]]:
+def _stacked(bands: list[np.ndarray], spaces: list[int]) -> tuple[np.ndarray, list[float]]:
     """Join the bands into one grid, and return it with the height of each band's middle."""
     parts, middles, top = [], [], 0
-    for number, band in enumerate(bands):
-        space = spacing if number else 22
+    for band, space in zip(bands, spaces, strict=True):
         parts += [band, np.full((space, band.shape[1]), pixels.BLANK)]
         middles.append(top + len(band) / 2)
         top += len(band) + space
@@ -155,25 +198,22 @@ def _paint(
 
 
 def _label_cuts(
-    axes: Axes, table: Table, plan: Plan, numbers: np.ndarray, middles: list[float]
+    axes: Axes, table: Table, plan: Plan, bands: list[_Band], middles: list[float]
 ) -> None:
     place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center", **_TEXT}
-
-    def write(y: float, name: str, cut: Fold) -> None:
-        axes.text(-0.012, y, name, ha="right", size=9, **place)
-        sizes = f"{len(cut.train):,} | {len(cut.validation):,} rows"
-        if table.groups and plan.new_groups:
-            sides = (table.groups.codes[side] for side in (cut.train, cut.validation))
-            sizes += "\n{:,} | {:,} groups".format(
-                *(np.count_nonzero(np.bincount(s)) for s in sides)
-            )
-        axes.text(1.012, y, sizes, size=8, linespacing=1, **place)
-
     axes.text(1.012, -14, "trained | scored", size=8, **place)
-    write(middles[0], "outer cut", plan.outer)
-    most = _MOST_LABELLED if len(numbers) <= _MOST_LABELLED else 6
-    for band in pixels.evenly(len(numbers), most):
-        write(middles[band + 1], f"fold {numbers[band] + 1:,}", plan.folds[numbers[band]])
+    for band, middle in zip(bands, middles, strict=True):
+        if not band.name:
+            continue
+        sides = band.cut.train, band.cut.validation
+        sizes = ["{:,} | {:,} rows".format(*map(len, sides))]
+        if table.groups and plan.new_groups:
+            counts = (np.count_nonzero(np.bincount(table.groups.codes[side])) for side in sides)
+            sizes.append("{:,} | {:,} groups".format(*counts))
+        has_one_line = band.is_outer and band.height < _STRIP
+        text = sizes[-1] if has_one_line else "\n".join(sizes)
+        axes.text(-0.012, middle, band.name, ha="right", size=9, **place)
+        axes.text(1.012, middle, text, size=8, linespacing=1, **place)
 
 
 def _drawable(text: str, width: int) -> str:
