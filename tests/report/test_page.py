@@ -23,9 +23,11 @@ LONG = "a_very_long_column_name_" * 5
 PANEL = {"group": FORMULA, "time": "date"}
 RUNS = {
     "regression": {"target": "y", "group": FORMULA},
-    "binary": {"target": "flag", "threshold": "f1"},
+    "binary": {"target": "flag", "threshold": "sensitivity>=0.9", "subgroups": [SCRIPT]},
     "multiclass": {"target": "<b>kind", "split": "hybrid", **PANEL},
-    "panel": {"target": "walk", "split": "time", "horizon": "1d", **PANEL},
+    "panel": {"target": "walk", "split": "time", "horizon": "4d", **PANEL},
+    "sites": {"target": "y", "group": FORMULA, "split": "leave-one-group-out", "reference": "old"},
+    "patients": {"target": "ill", "group": FORMULA, "metric": "auc", "score_by": "group"},
     "monte-carlo": {"target": "y", "split": "monte-carlo", "folds": 100, "test_size": 0},
     "closed": {"target": "y", "test": False},
 }
@@ -42,6 +44,7 @@ def hostile_table():
         columns
         | {FORMULA: [f"<i>{code}" for code in group], "y": y, "flag": y > 1, "<b>kind": kind}
         | {"date": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")}
+        | {"old": y + rng.normal(0, 0.1, 1200), "ill": group % 2 == 0}
         | {"walk": 2 * day + rng.normal(size=(30, 40)).cumsum(axis=1).ravel() * 5}
     )
 
@@ -54,6 +57,7 @@ def runs(tmp_path_factory):
     def folder(name):
         output = tmp_path_factory.mktemp("report") / name
         options = {"features": [SCRIPT, MATH, LONG], "algorithms": ["Baseline", "Linear"]}
+        options |= {"budget": 20}
         return nf.run(hostile_table(), output=output, **options, **RUNS[name]).path
 
     return folder
@@ -120,7 +124,7 @@ def test_the_page_fits_and_names_stay_text(browser, runs, name, width, height):
 def test_the_page_prints_on_a_few_pages(browser, runs):
     show(browser, runs("panel"), 1280, 800)
     pages = re.findall(rb"/Type /Page\b", base64.b64decode(browser("print")))
-    assert 2 <= len(pages) <= 6
+    assert 2 <= len(pages) <= 8
 
 
 def words_of(folder):
@@ -131,9 +135,13 @@ def words_of(folder):
     ("name", "phrases"),
     [
         ("regression", ["The model beats the median.", "count 6 groups, not rows", "random split"]),
+        ("regression", ["only 6 groups", "--outer-folds all", "Plain AutoML did not run."]),
+        ("sites", ["It does worse than the reference.", '"old" scores']),
+        ("patients", ["AUC by group", "One vote for each row"]),
+        ("binary", ["Chosen on validation for sensitivity>=0.9", "a specificity of"]),
         ("binary", ['positive class "True" from a probability of', "95% interval"]),
         ("multiclass", ["Known groups", "New groups", 'so never predicted: "late"']),
-        ("panel", ["the last known value beats the model", "1 to 8 days", "known in advance"]),
+        ("panel", ["Strongest simple rule", "1 to 4 days", "window of 4d", "known in advance"]),
         ("monte-carlo", ["no test score is claimed", "standard error", "not for new data"]),
         ("closed", ["The test set is not scored yet.", "nextfold test RUN"]),
     ],
@@ -145,7 +153,24 @@ def test_terminal_page_and_notebook_say_the_same(runs, name, phrases):
         assert escape(phrase).replace("&quot;", "&#34;") in page
         assert escape(phrase).replace("&quot;", "&#34;") in fragment
     assert "<script" not in page + fragment
-    assert (runs(name) / re.search(r'<a href="(.*?)"', page)[1]).is_file()
+    assert "<a " not in page  # The engine did not run, so it has no report to link to.
+
+
+@pytest.mark.parametrize(
+    ("name", "headings"),
+    [
+        ("binary", ["ROC curve", "Precision and recall", "Gains by decile", "Log loss by &lt;scr"]),
+        ("panel", ["(the worst)", "Score by lead", "Bias by lead"]),
+        ("sites", ["Mean absolute error by =1+1<", "by =1+1, on validation"]),
+        ("patients", ["By row and by group"]),
+    ],
+)
+def test_each_kind_of_run_gets_its_charts(runs, name, headings):
+    page = (runs(name) / "report.html").read_text("utf-8")
+    found = "".join(re.findall("<h3>.*?</h3>", page))
+    assert all(heading in found for heading in headings)
+    assert "<td>undefined" not in page
+    assert re.findall("<h2>(.*?)</h2>", page)[-1] == "Methods"
 
 
 def test_monte_carlo_draws_every_candidate(runs):

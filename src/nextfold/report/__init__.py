@@ -23,6 +23,8 @@ def summary_html(folder: str | Path) -> str:
 
 def summary_text(folder: str | Path) -> str:
     """Return the short summary of a run folder, as lines of plain text."""
-    from nextfold.report.text import render_text
+    from nextfold.report.record import Record
+    from nextfold.report.summary import summarise
+    from nextfold.report.text import as_text
 
-    return render_text(Path(folder))
+    return as_text(summarise(Record.read(Path(folder))))

@@ -1,144 +1,149 @@
-"""The report's charts as coordinates. ``templates/chart.html`` draws them as inline SVG."""
+"""The marks of each chart, from a run's scores."""
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
-from nextfold.report.words import figure, moment
+from nextfold.report.canvas import Chart, Mark, Point, chart
+from nextfold.report.words import capital, figure, moment, rule_name
+from nextfold.scoring.results import (
+    CurvePoint,
+    Decile,
+    LeadSlice,
+    PeriodSlice,
+    ReliabilityBin,
+    Sample,
+    SeriesPath,
+    ValidationScores,
+)
 
-WIDTH, LEFT, RIGHT, TOP, BOTTOM = 420, 64, 14, 10, 44
-_MOST_DOTS = 40
-
-Point = tuple[float, float | None]
-
-
-@dataclass(frozen=True)
-class Mark:
-    """``kind`` is "line", "dots", "cloud" or "area"; ``role`` picks the colour and the dashes."""
-
-    kind: str
-    role: str
-    points: Sequence[Point]
-    label: str = ""
-
-
-@dataclass(frozen=True)
-class Chart:
-    """Marks and ticks in pixels. A tick is its place and its text."""
-
-    title: str
-    x_label: str
-    y_label: str
-    height: int
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-    marks: list[Mark]
+_MOST_DOTS, _MOST_POINTS = 40, 500
+_TALL, _LOW = 320, 200
 
 
-@dataclass(frozen=True)
-class _Axis:
-    low: float
-    high: float
-    start: float
-    end: float
-
-    @classmethod
-    def around(cls, values: Iterable[float], start: float, end: float) -> "_Axis":
-        known = list(values) or [0]
-        low, high = min(known), max(known)
-        size = max(abs(low), abs(high))
-        margin = (high - low) / 25 if high - low > 1e-9 * size else (size or 1) / 10
-        return cls(low - margin if low else 0, high + margin, start, end)
-
-    def place(self, value: float) -> float:
-        share = (value - self.low) / (self.high - self.low)
-        return round(self.start + share * (self.end - self.start), 1)
-
-    def ticks(self, most: int, *, whole: bool = False) -> list[tuple[float, str]]:
-        rough = max((self.high - self.low) / most, whole)
-        power = 10.0 ** math.floor(math.log10(rough))
-        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-        counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        size = max(abs(self.low), abs(self.high))
-        ticks = [(self.place(n * step), _tick_text(n * step, size)) for n in counts]
-        is_crowded = len(ticks) > 3 and max(len(text) for _, text in ticks) > 7
-        return ticks[::2] if is_crowded else ticks
-
-
-def _tick_text(value: float, size: float) -> str:
-    for suffix, scale in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
-        if value and 10 * scale <= size < 1e13:
-            return f"{value / scale:,.12g}{suffix}"
-    return f"{value:,.10g}"
-
-
-def _chart(
-    title: str,
-    labels: tuple[str, str],
-    marks: list[Mark],
-    *,
-    height: int = 270,
-    names: dict[int, str] | None = None,
-    whole: tuple[bool, bool] = (False, False),
-) -> Chart:
-    defined = [[(x, y) for x, y in mark.points if y is not None] for mark in marks]
-    x = _Axis.around((x for mark in marks for x, _ in mark.points), LEFT, WIDTH - RIGHT)
-    y = _Axis.around((y for points in defined for _, y in points), height - BOTTOM, TOP)
-    placed = [
-        Mark(mark.kind, mark.role, [(x.place(a), y.place(b)) for a, b in points], mark.label)
-        for mark, points in zip(marks, defined, strict=True)
-    ]
-    named = [(x.place(value), name) for value, name in (names or {}).items()]
-    x_ticks, y_ticks = named or x.ticks(6, whole=whole[0]), y.ticks(6, whole=whole[1])
-    return Chart(title, *labels, height, x_ticks, y_ticks, placed)
-
-
-def predicted_against_actual(sample: dict[str, list[float]]) -> Chart:
-    values = sample["actual"] + sample["prediction"]
-    points = list(zip(sample["actual"], sample["prediction"], strict=True))
+def predicted_against_actual(sample: Sample) -> Chart:
+    values = sample.actual + sample.prediction
+    points = list(zip(sample.actual, sample.prediction, strict=True))
     exact = Mark("line", "guide", [(end, end) for end in (min(values), max(values))], "Exact")
     marks = [exact, Mark("cloud", "model", points, "One row")]
-    return _chart("Predicted against actual", ("Actual", "Predicted"), marks, height=320)
+    return chart("Predicted against actual", ("Actual", "Predicted"), marks, height=_TALL)
 
 
-def calibration(bins: list[dict[str, float]]) -> Chart:
-    points = [(each["predicted"], each["observed"]) for each in bins]
+def calibration(bins: Sequence[ReliabilityBin]) -> Chart:
+    points = [(each.predicted, each.observed) for each in bins]
     top = max(max(point) for point in points)
     marks = [
         Mark("line", "guide", [(0, 0), (top, top)], "Well calibrated"),
         Mark("line", "model", points, "Model"),
         Mark("dots", "model", points),
     ]
-    return _chart("Calibration", ("Predicted probability", "Observed share"), marks, height=320)
+    return chart("Calibration", ("Predicted probability", "Observed share"), marks, height=_TALL)
 
 
-def _pair(model: Sequence[Any], baseline: Sequence[Any], *, joined: bool) -> list[Mark]:
-    marks = [Mark("line", "guide", [(1, 0)])]  # An unseen point, so that the axis includes zero.
-    for role, scores in (("baseline", baseline), ("model", model)):
-        points: list[Point] = list(enumerate(scores, start=1))
-        if joined:
-            marks.append(Mark("line", role, points))
-        kind = "dots" if len(points) <= _MOST_DOTS else "cloud"
-        marks.append(Mark(kind, role, points[:: -(-len(points) // 500)], role.title()))
-    return marks
+def roc(curve: Sequence[CurvePoint]) -> Chart:
+    points = sorted((1 - each.specificity, each.sensitivity) for each in curve)
+    marks = [
+        Mark("line", "guide", [(0, 0), (1, 1)], "Chance"),
+        Mark("line", "model", [(0, 0), *points, (1, 1)], "Model"),
+    ]
+    return chart("ROC curve", ("1 - specificity", "Sensitivity"), marks, height=_TALL)
 
 
-def over_time(periods: list[dict[str, Any]], metric: str) -> Chart:
-    model, baseline = ([each[key] for each in periods] for key in ("model", "baseline"))
-    starts = [moment(each["start"]) for each in periods]
-    short = len({start[:10] for start in starts}) > 2
-    names = {
-        i + 1: starts[i][:10] if short else starts[i]
-        for i in (0, len(starts) // 2, len(starts) - 1)
-    }
-    marks = _pair(model, baseline, joined=True)
-    return _chart("Score over time", ("Start of period", metric), marks, names=names)
+def precision_recall(curve: Sequence[CurvePoint]) -> Chart:
+    """Drawn in steps, since precision does not change linearly between two thresholds."""
+    falling = sorted(curve, key=lambda each: -each.threshold)
+    starts = [0.0, *(each.sensitivity for each in falling)]
+    points: list[Point] = [
+        (recall, each.precision)
+        for start, each in zip(starts, falling, strict=False)
+        for recall in (start, each.sensitivity)
+    ]
+    prevalence = falling[-1].precision
+    marks = [
+        _unseen((0, 0), (1, 1)),
+        Mark("line", "guide", [(0, prevalence), (1, prevalence)], "Chance"),
+        Mark("line", "model", points, "Model"),
+    ]
+    labels = ("Recall (sensitivity)", "Precision")
+    return chart("Precision and recall", labels, marks, height=_TALL)
 
 
-def by_fold(validation: dict[str, Any], metric: str) -> Chart:
-    marks = _pair(validation["folds"], validation["baseline_folds"], joined=False)
-    return _chart("Validation score by fold", ("Fold", metric), marks, whole=(True, False))
+def gains(deciles: Sequence[Decile]) -> Chart:
+    points = [(each.decile / 10, each.captured) for each in deciles]
+    marks = [
+        Mark("line", "guide", [(0, 0), (1, 1)], "Chance"),
+        Mark("line", "model", [(0, 0), *points], "Model"),
+        Mark("dots", "model", points),
+    ]
+    labels = ("Share picked, likeliest first", "Share of positives found")
+    return chart("Gains", labels, marks, height=_TALL)
+
+
+def over_time(periods: Sequence[PeriodSlice], metric: str, baseline: str = "Baseline") -> Chart:
+    places = range(1, len(periods) + 1)
+    marks = [
+        _unseen((1, 0)),
+        *_scores("baseline", baseline, places, [each.baseline for each in periods]),
+        *_scores("model", "Model", places, [each.model for each in periods]),
+    ]
+    names = _time_ticks([each.start for each in periods])
+    return chart("Score over time", ("Start of period", metric), marks, names=names)
+
+
+def by_fold(validation: ValidationScores, metric: str, baseline: str) -> Chart:
+    places = range(1, len(validation.folds) + 1)
+    marks = [
+        _unseen((1, 0)),
+        *_scores("baseline", baseline, places, validation.baseline_folds, joined=False),
+        *_scores("model", "Model", places, validation.folds, joined=False),
+    ]
+    return chart("Validation score by fold", ("Fold", metric), marks, whole=(True, False))
+
+
+def by_lead(leads: Sequence[LeadSlice], metric: str, rule: str) -> Chart:
+    places = [each.lead for each in leads]
+    marks = [
+        _unseen((places[0], 0)),
+        *_scores("baseline", capital(rule_name(rule)), places, [each.simple for each in leads]),
+        *_scores("model", "Model", places, [each.model for each in leads]),
+    ]
+    return chart("Score by lead", ("Steps ahead", metric), marks, whole=(True, False))
+
+
+def bias_by_lead(leads: Sequence[LeadSlice]) -> Chart:
+    places = [each.lead for each in leads]
+    marks = [
+        Mark("line", "guide", [(places[0], 0), (places[-1], 0)], "No bias"),
+        *_scores("model", "Model", places, [each.bias for each in leads]),
+    ]
+    labels = ("Steps ahead", "Prediction minus actual")
+    return chart("Bias by lead", labels, marks, whole=(True, False))
+
+
+def coverage_by_lead(leads: Sequence[LeadSlice], level: float) -> Chart:
+    places = [each.lead for each in leads]
+    marks = [
+        _unseen((places[0], 0), (places[0], 1)),
+        Mark("line", "guide", [(places[0], level), (places[-1], level)], "The aim"),
+        *_scores("model", "Model", places, [each.coverage for each in leads]),
+    ]
+    labels = ("Steps ahead", "Share inside the interval")
+    return chart("Coverage by lead", labels, marks, whole=(True, False))
+
+
+def series(path: SeriesPath, target: str) -> Chart:
+    points = list(enumerate(path.points, start=1))
+    ahead = [(place, each) for place, each in points if each.prediction is not None]
+    band = [(place, each.upper) for place, each in ahead]
+    band += [(place, each.lower) for place, each in reversed(ahead)]
+    forecast = [(place, each.prediction) for place, each in ahead]
+    marks = [
+        Mark("band", "interval", band, "Interval"),
+        Mark("line", "actual", [(place, each.actual) for place, each in points], "Actual"),
+        Mark("line" if len(ahead) > 1 else "dots", "model", forecast, "Forecast"),
+    ]
+    title = "The forecasts" if path.group is None else f"{path.group} (the {path.chosen_as})"
+    names = _time_ticks([each.time for each in path.points])
+    return chart(title, ("", target), marks, names=names)
 
 
 def histogram(distribution: dict[str, Any], metric: str) -> Chart:
@@ -151,7 +156,7 @@ def histogram(distribution: dict[str, Any], metric: str) -> Chart:
         Mark("line", "guide", low, "2.5th and 97.5th percentile"),
         Mark("line", "guide", high),
     ]
-    return _chart("Scores of the cuts", (metric, "Cuts"), marks, height=200, whole=(False, True))
+    return chart("Scores of the cuts", (metric, "Cuts"), marks, height=_LOW, whole=(False, True))
 
 
 def convergence(distribution: dict[str, Any]) -> Chart:
@@ -161,4 +166,32 @@ def convergence(distribution: dict[str, Any]) -> Chart:
         Mark("line", "model", list(zip(curve["cuts"], curve["mean"], strict=True))),
     ]
     labels = ("Cuts so far", "Mean score")
-    return _chart("Convergence of the mean", labels, marks, height=200, whole=(True, False))
+    return chart("Convergence of the mean", labels, marks, height=_LOW, whole=(True, False))
+
+
+def _unseen(*points: Point) -> Mark:
+    """Points that are not drawn, but that the axes must include."""
+    return Mark("unseen", "guide", points)
+
+
+def _scores(
+    role: str,
+    label: str,
+    places: Sequence[float],
+    scores: Sequence[float | None],
+    *,
+    joined: bool = True,
+) -> list[Mark]:
+    points: list[Point] = list(zip(places, scores, strict=True))
+    if len(points) <= _MOST_DOTS:
+        return [Mark("line", role, points)] * joined + [Mark("dots", role, points, label)]
+    some = points[:: -(-len(points) // _MOST_POINTS)]
+    return [Mark("line" if joined else "cloud", role, some, label)]
+
+
+def _time_ticks(times: Sequence[str | float]) -> dict[int, str]:
+    """The first, the middle and the last time, at their places from 1."""
+    texts = [moment(time) for time in times]
+    spans_days = len({text[:10] for text in texts}) > 2
+    shown = (0, len(texts) // 2, len(texts) - 1)
+    return {place + 1: texts[place][:10] if spans_days else texts[place] for place in shown}

@@ -1,38 +1,41 @@
 """``report.html``: one file with no script and no outside resource."""
 
 import base64
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from nextfold.report import charts, words
-from nextfold.report.summary import Record, summarise
+from nextfold.report import canvas, charts, tables, words
+from nextfold.report.methods import methods, threshold_goal
+from nextfold.report.record import Record
+from nextfold.report.summary import summarise
 from nextfold.table import describe_reading
-from nextfold.table.names import counted
 
-MOST_CLASSES = 12
-_STATUS_ORDER = ("failed", "caution", "passed", "not applicable")
+_ENGINE_REPORT = "automl/README.html"
+_STATUS_ORDER = ("failed", "caution", "passed")
 
 
 def render_report(folder: Path) -> str:
     record = Record.read(folder)
-    metrics = record.metrics
-    shown = metrics["test"] or metrics["validation"]
+    run, metrics, chosen_by = record.run, record.metrics, record.run.calibration.chosen_by
     page = templates().get_template("report.html")
     return page.render(
         summary=summarise(record),
-        run=record.run,
+        run=run,
         metrics=metrics,
         metric=words.capital(record.metric),
-        shown=shown,
-        side="test" if metrics["test"] else "validation",
-        findings=sorted(record.findings, key=lambda each: _STATUS_ORDER.index(each["status"])),
+        baseline=words.capital(record.baseline),
+        shown=metrics.test or metrics.validation,
+        side="test" if metrics.test else "validation",
+        outer_cuts=record.outer_cuts,
+        checked=[f for status in _STATUS_ORDER for f in record.findings if f.status == status],
+        skipped=[each for each in record.findings if each.status not in _STATUS_ORDER],
         diagram=base64.b64encode((folder / "splits.png").read_bytes()).decode(),
-        confusion=_confusion(shown.get("confusion"), record.run["target"]["classes"]),
-        reading=describe_reading(record.run["reading"]),
+        threshold_goal=chosen_by and threshold_goal(chosen_by),
+        engine_report=_ENGINE_REPORT if (folder / _ENGINE_REPORT).is_file() else None,
+        reading=describe_reading(run.reading),
+        methods=methods(record),
     )
 
 
@@ -51,33 +54,14 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"charts": charts, "words": words}
+    environment.globals |= {"canvas": canvas, "charts": charts, "tables": tables, "words": words}
     environment.filters |= {
         "figure": words.figure,
         "span": words.span,
         "capital": words.capital,
-        "counted": counted,
-        "count": "{:,}".format,
+        "counted": words.counted,
+        "count": "{:,.0f}".format,
         "percent": "{:.0%}".format,
-        "largest": _largest,
+        "largest": tables.largest,
     }
     return environment
-
-
-def _largest(values: Iterable[float | None]) -> float:
-    """The full length of a set of bars."""
-    return max((value for value in values if value and value > 0), default=1)
-
-
-def _confusion(counts: list[list[int]] | None, classes: list[Any]) -> dict[str, Any] | None:
-    """The matrix of the commonest classes, with each cell's share of its actual class."""
-    if counts is None:
-        return None
-    commonest = sorted(range(len(classes)), key=lambda code: -sum(counts[code]))
-    codes = sorted(commonest[:MOST_CLASSES])
-    labels = [*classes, "(unseen class)"]
-    rows = [
-        (labels[row], [(counts[row][c], counts[row][c] / (sum(counts[row]) or 1)) for c in codes])
-        for row in [*codes, *range(len(classes), len(counts))]
-    ]
-    return {"labels": [classes[c] for c in codes], "rows": rows, "classes": len(classes)}

@@ -2,23 +2,22 @@
 
 import re
 import textwrap
-from pathlib import Path
 
-from nextfold.report.summary import Record, summarise
+from nextfold.report.summary import Summary
 
 _WIDTH = 100
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def render_text(folder: Path) -> str:
-    summary = summarise(Record.read(folder))
+def as_text(summary: Summary) -> str:
     score, *others = summary.tiles
     verdict = f"{summary.verdict}. " if summary.verdict else ""
     lines = [
         ("Treated as new", summary.question),
+        ("Verdict", f"{verdict}{summary.answer} {summary.grounds}"),
+        *(("Caution", text) for text in summary.undermining),
         ("Score", f"{score.label}: {score.value}, {score.detail}"),
         *((tile.label, f"{tile.value}, {tile.detail}") for tile in others),
-        ("Verdict", f"{verdict}{summary.answer} {summary.grounds}"),
         *summary.facts.items(),
         *(("Caution", text) for text in summary.cautions),
         *(("Note", text) for text in summary.notes),

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from nextfold.scoring.intervals import UNIT_NAMES
 from nextfold.scoring.metrics import DEFINITIONS
-from nextfold.table.names import counted
+from nextfold.scoring.results import Ahead
+from nextfold.scoring.units import UNIT_NAMES
+from nextfold.table.names import counted as counted
 
-BASELINES = {
+_RULES = {
     "median": "the median",
     "class_frequencies": "the class frequencies",
     "best_constant": "the best constant",
-    "strongest_of_each_cut": "each cut's strongest simple rule",
+    "strongest_of_each_cut": "the one that each cut chose",
     "last_value": "the last known value",
     "same_season_day": "the same time of day",
     "same_season_week": "the same time of week",
@@ -21,6 +21,10 @@ BASELINES = {
     "group_rate": "the group's own class rate",
 }
 PARTS = {"known_groups": "Known groups", "new_groups": "New groups"}
+FINAL_MODELS = {
+    "refit": "trained again on all development rows",
+    "average": "as the mean of its fold models",
+}
 
 
 def figure(value: float | None, digits: int = 3) -> str:
@@ -41,6 +45,19 @@ def span(ends: Sequence[float] | None) -> str:
     return f"{figure(ends[0], digits)} to {figure(ends[1], digits)}"
 
 
+def interval(ends: Sequence[float] | None) -> str:
+    return f"95% interval {span(ends)}" if ends else "no interval"
+
+
+def share(level: float) -> str:
+    """Write a level such as 0.975 as a percentage, without rounding it."""
+    return f"{100 * level:.6g}%"
+
+
+def duration(option: str | float) -> str:
+    return option if isinstance(option, str) else f"{option:g}"
+
+
 def moment(value: str | float) -> str:
     """Write a time to the minute, from its ISO text; a plain number stays as it is."""
     return value[:16].replace("T", " ") if isinstance(value, str) else str(value)
@@ -50,9 +67,22 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def sentence(text: str) -> str:
+    return capital(text.removesuffix(".")) + "."
+
+
+def joined(texts: Sequence[str], most: int = 12) -> str:
+    """Write "a, b and c", or past ``most`` of them, "a, b and 5 more"."""
+    shown = [*texts[:most], f"{len(texts) - most:,} more"] if len(texts) > most else texts
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
 def listed(names: Sequence[str], most: int = 12) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(f'"{name}"' for name in names[:most]) + more
+    return joined([f'"{name}"' for name in names], most)
+
+
+def rule_name(name: str) -> str:
+    return _RULES[name]
 
 
 def metric_title(name: str) -> str:
@@ -63,18 +93,18 @@ def units(counts: Mapping[str, int]) -> str:
     return " and ".join(counted(count, UNIT_NAMES[name]) for name, count in counts.items())
 
 
-def distance(ahead: Mapping[str, Any]) -> str:
+def distance(ahead: Ahead) -> str:
     """Write how far ahead rows lie, as in "8 to 67 days" or "30 minutes to 12.5 days"."""
 
     def spoken(amount: float) -> tuple[str, str]:
-        unit = f'"{ahead["unit"]}" step'
-        if ahead["unit"] == "days":
+        unit = f'"{ahead.unit}" step'
+        if ahead.unit == "days":
             scales = {"day": 1, "hour": 24, "minute": 1440, "second": 86_400}
             unit = next((u for u, scale in scales.items() if amount * scale > 0.999), "second")
             amount *= scales[unit]
         return f"{round(amount, 1 if amount >= 1 else 6):,.10g}", unit
 
-    (low, low_unit), (high, unit) = spoken(ahead["min"]), spoken(ahead["max"])
+    (low, low_unit), (high, unit) = spoken(ahead.min), spoken(ahead.max)
     end = f"{high} {unit}{'s' * (high != '1')}"
     if low_unit != unit:
         return f"{low} {low_unit}{'s' * (low != '1')} to {end}"

@@ -14,6 +14,12 @@ RATES = {
     "npv": "npv",
 }
 """The rate that each accepted name stands for."""
+_TRADED_FOR = {
+    "sensitivity": "specificity",
+    "specificity": "sensitivity",
+    "ppv": "sensitivity",
+    "npv": "specificity",
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,14 @@ class Demand:
             f'Cannot use "{threshold}" as a threshold. Write a demand in quotes, as in '
             f'--threshold "sensitivity>=0.9", with a share up to 1 and one of: {", ".join(RATES)}.'
         )
+
+    @property
+    def traded_for(self) -> str:
+        """The rate that meeting the demand costs. The best threshold gives up least of it."""
+        return _TRADED_FOR[self.rate]
+
+    def is_met_by(self, rate: float) -> bool:
+        return round(rate, 10) >= self.least
 
     def __str__(self) -> str:
         return f"{self.rate}>={self.least:.10g}"

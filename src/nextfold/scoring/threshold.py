@@ -6,13 +6,6 @@ from nextfold.scoring import formulas
 from nextfold.scoring.demand import Demand
 from nextfold.scoring.metrics import decide
 
-# Among the thresholds that meet a demand, the best is the one that gives up least of this rate.
-_TRADED_FOR = {
-    "sensitivity": "specificity",
-    "specificity": "sensitivity",
-    "ppv": "sensitivity",
-    "npv": "specificity",
-}
 _ROUNDING = 1e-12
 
 
@@ -32,7 +25,7 @@ def best_threshold(
         rates = _rates(actual == positive, weights, codes)
         demanded = rates[demand.rate]
         meets = demanded >= min(demand.least, demanded.max()) - _ROUNDING
-        traded = np.where(meets, rates[_TRADED_FOR[demand.rate]], -1)
+        traded = np.where(meets, rates[demand.traded_for], -1)
         scores = np.where(traded >= traded.max() - _ROUNDING, demanded, -1)
     else:
         scores = _scores(goal, actual, proba, weights, positive, codes)
