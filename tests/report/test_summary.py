@@ -3,6 +3,7 @@
 import shutil
 import zipfile
 from dataclasses import replace
+from html import unescape
 from pathlib import Path
 
 import pytest
@@ -135,6 +136,6 @@ def test_a_run_of_format_1_is_rendered(archive, tmp_path):
     shutil.rmtree(folder / "automl", ignore_errors=True)
     write_report(folder)
     page = (folder / "report.html").read_text("utf-8")
-    assert summarise(Record.read(folder)).answer in summary_html(folder)
+    assert summarise(Record.read(folder)).answer in unescape(summary_html(folder))
     assert "<h2>Methods</h2>" in page
     assert "automl/README.html" not in page

@@ -3,10 +3,11 @@
 from types import SimpleNamespace
 
 import numpy as np
-import orjson
 import pandas as pd
 import pytest
+from pydantic import TypeAdapter
 
+from nextfold.records.storage import to_json
 from nextfold.scoring import Validation
 from nextfold.scoring.calibration import Calibration, calibrate
 from nextfold.scoring.spread import Conditions
@@ -34,7 +35,7 @@ def calibrated(problem_of):
         rows = frame.iloc[places]
         validation = Validation(places, fold, np.asarray(model(rows), float))
         fitted = calibrate(problem, validation, schema, conditions(rows))
-        saved = Calibration.from_json(orjson.loads(orjson.dumps(fitted.to_json())))
+        saved = TypeAdapter(Calibration).validate_python(to_json(fitted))
         assert saved == fitted
 
         def predict(rows):

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
 
 from nextfold.scoring.conformal import Conformal
 from nextfold.scoring.demand import Demand
@@ -105,16 +104,6 @@ class Calibration:
         nearest = np.where(far, np.clip(predicted, *self.validated), predicted)
         lower = np.minimum(predicted, nearest) - np.hypot(below, np.sqrt(doubt))
         return lower, np.maximum(predicted, nearest) + np.hypot(above, np.sqrt(doubt))
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> Calibration:
-        if "half_width" in content:
-            line = {key: content[key] for key in ("slope", "floor")}
-            content = content | {"conformal": line | {"intercept": content["half_width"]}}
-        return TypeAdapter(cls).validate_python(content)
 
 
 def calibrate(
