@@ -1,3 +1,6 @@
+import re
+import shutil
+
 import pytest
 
 import nextfold as nf
@@ -24,3 +27,21 @@ def test_higher_can_be_better_and_undefined_is_last(copied, scores, best):
 def test_scores_of_different_things_are_not_ranked(made, other, reason):
     with pytest.raises(nf.InputError, match=f"{other}.*differ in.*{reason}"):
         nf.compare([made / "scored", made / "closed", made / other])
+
+
+def test_a_clear_lead_and_a_tie_are_told_apart(copied):
+    shutil.copytree(copied / "scored", copied / "twin")
+    ranked = nf.compare([copied / "scored", copied / "closed", copied / "twin"])
+    first, twin, baseline = ranked.rows
+    assert (twin["behind"], twin["within_noise"], baseline["within_noise"]) == (0, True, False)
+    assert baseline["behind"] == pytest.approx(baseline["validation"] - first["validation"])
+    assert 0 < baseline["behind_interval"][0] < baseline["behind"] < baseline["behind_interval"][1]
+    assert re.search(r'within noise.*twin"\.', str(ranked))
+
+
+def test_different_metric_functions_are_not_ranked(train, machines):
+    metrics = [lambda y, p: abs(y - p).mean(), lambda y, p: ((y - p) ** 2).mean()]
+    first, second = (train(machines, metric=metric, test=False) for metric in metrics)
+    with pytest.raises(nf.InputError, match="differ in metric"):
+        nf.compare([first, second])
+    assert "function of your own" in str(nf.compare([first, first]))

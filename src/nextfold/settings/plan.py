@@ -50,9 +50,10 @@ class PlanSettings(TableSettings):
     """Times to repeat kfold or group folds, each with a new shuffle."""
     outer_folds: Annotated[int, Field(ge=2)] | Literal["all"] | None = None
     """Repeat the whole search on this many outer cuts, so that each row is tested once. "all"
-    makes one cut for each group."""
+    makes one cut for each group, or for each row where no group is new."""
     test_size: NumberOrText = None
-    """A share of the rows (0.2) or a duration (60d). 0 reserves no test set. Default: 0.2."""
+    """A share of the rows (0.2) or a duration (60d). 0 reserves no test set, and "unseen" reserves
+    one among the rows that the reference run never trained on. Default: 0.2."""
     test_start: NumberOrText = None
     """The date on which the test set starts, in place of a test size."""
     validation_size: NumberOrText = None

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from nextfold.settings import PlanSettings
-from nextfold.splits.durations import show_moment
 from nextfold.splits.plan import REASONS, Plan
 from nextfold.splits.rules import Rule, find_rule
-from nextfold.splits.timing import read_period
 from nextfold.table.names import counted
 from nextfold.table.table import Table
+from nextfold.timeline import show_moment
+from nextfold.timeline.timing import read_period
 
 
 def describe(table: Table, plan: Plan, settings: PlanSettings) -> Plan:
@@ -21,7 +21,7 @@ def describe(table: Table, plan: Plan, settings: PlanSettings) -> Plan:
     if any(len(side) and not 0 <= side.min() <= side.max() < len(table.target) for side in sides):
         return plan  # the audit names the fold
     rule = find_rule(plan.rule, table, settings)
-    development, test = _side(table, plan.development), _side(table, plan.test)
+    development, test = _side(table, plan.development), _side(table, plan.tested)
     test["share_of_rows"] = len(plan.test) / max(1, len(plan.development) + len(plan.test))
     new_groups = rule.groups_apart or rule.order == "known"
     known_groups = table.groups is not None and not rule.groups_apart
@@ -54,8 +54,12 @@ def describe(table: Table, plan: Plan, settings: PlanSettings) -> Plan:
         facts["groups_that_only_train"] = _group_count(table, plan.usable) - _group_count(
             table, scored
         )
+    if plan.outer_cuts:
+        test["share_of_rows"] = len(plan.tested) / len(plan.development)
+        facts["outer_cuts"] = len(plan.outer_cuts)
     plan = replace(
         plan,
+        outer_cuts=tuple(describe(table, cut, settings) for cut in plan.outer_cuts),
         question=_question(table, rule, settings),
         known_groups=known_groups,
         new_groups=new_groups,
@@ -97,7 +101,12 @@ def _group_count(table: Table, rows: np.ndarray) -> int:
 def _notes(table: Table, plan: Plan, rule: Rule, settings: PlanSettings) -> Iterator[str]:
     for reason, rows in plan.left_out.items():
         yield f"Left out: {counted(len(rows), 'row')} {REASONS.get(reason, reason)}."
-    if not len(plan.test):
+    if plan.outer_cuts:
+        yield (
+            f"The whole search is repeated on {len(plan.outer_cuts):,} outer cuts, which test "
+            f"{counted(len(plan.tested), 'row')} once each. The saved model trains on all rows."
+        )
+    elif not len(plan.test):
         way = "" if settings.test_size == 0 else " Your own folds use every row; see --test-size."
         yield f"No test set is reserved, so no test score is claimed.{way}"
     test = plan.facts["test"]

@@ -9,16 +9,20 @@ from nextfold.errors import InputError
 from nextfold.settings import PlanSettings
 from nextfold.splits import own
 from nextfold.splits.describe import describe
-from nextfold.splits.durations import parse_moment
+from nextfold.splits.nested import outer_cuts
 from nextfold.splits.plan import REASONS, Fold, Plan
 from nextfold.splits.request import Request
 from nextfold.splits.rules import Rule, choose_rule, find_rule
-from nextfold.splits.timing import Timing, read_timing
+from nextfold.splits.unseen import reserve_unseen
 from nextfold.table.names import counted
 from nextfold.table.table import Table
+from nextfold.timeline import Timing, read_timing
+from nextfold.timeline.durations import parse_moment
 
 
-def make_plan(table: Table, settings: PlanSettings, cv: Any = None) -> Plan:
+def make_plan(
+    table: Table, settings: PlanSettings, cv: Any = None, unseen: np.ndarray | None = None
+) -> Plan:
     """Set unusable rows aside, reserve the test set and cut the rest into folds.
 
     Parameters
@@ -26,6 +30,8 @@ def make_plan(table: Table, settings: PlanSettings, cv: Any = None) -> Plan:
     cv
         Folds in place of the rule's: a splitter, which cuts the development rows, or pairs of
         positions or masks over the whole table.
+    unseen
+        Marks the only rows that may be reserved for the test set.
     """
     name = choose_rule(table, settings, has_cv=cv is not None)
     rule, timing = find_rule(name, table, settings), read_timing(table, settings)
@@ -38,7 +44,7 @@ def make_plan(table: Table, settings: PlanSettings, cv: Any = None) -> Plan:
     request = Request(table, settings, name, rows, timing)
     pairs = None if cv is None or own.is_splitter(cv) else own.read_pairs(cv, table.main_rows)
 
-    outer = _outer_cut(request, rule, given_test, pairs)
+    outer = _outer_cut(request, rule, given_test, pairs, unseen)
     if pairs is not None:
         folds = own.within_development(request, outer, pairs)
     elif not len(outer.train):
@@ -50,22 +56,34 @@ def make_plan(table: Table, settings: PlanSettings, cv: Any = None) -> Plan:
         folds = own.splitter_folds(request, outer.train, cv)
     else:
         folds = rule.folds(request, outer)
-    if settings.folds not in (None, len(folds)):
+    if settings.folds not in (None, len(folds) // settings.repeats):
         raise InputError(
             f"Cannot make {counted(settings.folds or 0, 'fold')}: your own labels or cv give "
             f"{len(folds):,} outside the test set. Leave --folds out."
         )
-    outer = _tidied(replace(outer, left_out={**aside, **outer.left_out}))
-    plan = Plan(name, outer.train, outer.validation, tuple(map(_tidied, folds)), outer.left_out)
-    return describe(table, plan, settings)
+
+    def plan_of(cut: Fold, folds: list[Fold]) -> Plan:
+        left_out = _tidied(replace(cut, left_out={**aside, **cut.left_out})).left_out
+        return Plan(name, cut.train, cut.validation, tuple(map(_tidied, folds)), left_out)
+
+    nested = tuple(plan_of(cut, rule.folds(request, cut)) for cut in outer_cuts(request, rule))
+    return describe(table, replace(plan_of(outer, folds), outer_cuts=nested), settings)
 
 
-def _outer_cut(request: Request, rule: Rule, test: np.ndarray, pairs: list[Fold] | None) -> Fold:
+def _outer_cut(
+    request: Request,
+    rule: Rule,
+    test: np.ndarray,
+    pairs: list[Fold] | None,
+    unseen: np.ndarray | None,
+) -> Fold:
     settings = request.settings
     if len(test):
         return rule.guard(request, request.rows, test)
-    if settings.test_size == 0:
+    if settings.test_size == 0 or settings.outer_folds:
         return Fold(request.rows, test)
+    if unseen is not None:
+        return reserve_unseen(request, rule, unseen)
     if pairs is not None and settings.test_size is None and settings.test_start is None:
         return own.reserve_unmentioned(request, pairs, apart=rule.groups_apart, later=rule.forward)
     return rule.reserve(request)

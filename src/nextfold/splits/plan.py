@@ -16,6 +16,7 @@ REASONS = {
     "purged": "whose target became known too late to train on",
     "test_group_past": "from the past of test groups",
     "known_group_future": "from the future of development groups",
+    "seen_by_reference": "that the reference trained on",
     "in_no_fold": "in none of your folds",
 }
 SET_ASIDE = ("no_target", "not_yet_known", "small_group")
@@ -47,6 +48,9 @@ class Plan:
     forward
         Scored rows are later than training rows. Under ``time-per-group`` this holds within each
         group, and under ``hybrid`` for the known groups.
+    outer_cuts
+        Under ``outer_folds``, a plan for each outer cut. This plan then has no test set: its folds
+        choose the model that is saved.
     facts
         Counts, boundary dates and notes: the part of ``summary()`` that needs the table.
     """
@@ -60,7 +64,13 @@ class Plan:
     known_groups: bool = False
     new_groups: bool = False
     forward: bool = False
+    outer_cuts: tuple["Plan", ...] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def tested(self) -> np.ndarray:
+        """The test rows, or those of all outer cuts."""
+        return np.sort(np.concatenate([self.test, *(cut.test for cut in self.outer_cuts)]))
 
     @property
     def outer(self) -> Fold:
@@ -81,8 +91,9 @@ class Plan:
 
     def fingerprints(self) -> dict[str, str]:
         """Return one digest of the folds' positions and one of the test set's."""
-        sides = (side for fold in self.folds for side in (fold.train, fold.validation))
-        return {"folds": _digest(sides), "test": _digest([self.test])}
+        nested = (fold for cut in self.outer_cuts for fold in (cut.outer, *cut.folds))
+        sides = (side for fold in (*self.folds, *nested) for side in (fold.train, fold.validation))
+        return {"folds": _digest(sides), "test": _digest([self.tested])}
 
     def summary(self) -> dict[str, Any]:
         """Return the plan as JSON values, with counts in place of positions."""
@@ -110,7 +121,7 @@ class Plan:
                 | ({"left_out": dict(fold.left_out)} if fold.left_out else {})
                 for fold in self.folds
             ],
-        }
+        } | ({"outer_cuts": [cut.to_json() for cut in self.outer_cuts]} if self.outer_cuts else {})
 
     @staticmethod
     def from_json(stored: Mapping[str, Any]) -> "Plan":
@@ -132,6 +143,7 @@ class Plan:
                 for fold in stored["folds"]
             ),
             left_out=left_out(stored),
+            outer_cuts=tuple(map(Plan.from_json, stored.get("outer_cuts", ()))),
             facts=stored.get("summary", {}),
             **{key: stored[key] for key in described if key in stored},
         )

@@ -154,10 +154,19 @@ def choose_rule(table: Table, settings: PlanSettings, has_cv: bool) -> str:
                 f'The rule "{name}" does not use {flag(option)}. Leave it out, or use --split '
                 f"{' or '.join(takers)}."
             )
+    if settings.repeats > 1 and (has_cv or name not in ("kfold", "group")):
+        mistakes.append(
+            '--repeats shuffles the folds of "kfold" and "group" again, and these folds have no '
+            "such shuffle. Leave it out."
+        )
+    if settings.outer_folds and has_cv:
+        mistakes.append("cv gives the folds of one cut only. Leave out cv or outer_folds.")
     for option, column in (("min_group_size", "group"), ("export_date", "time")):
         if getattr(settings, option) is not None and not given[column]:
             mistakes.append(f"{flag(option)} needs {flag(column)}. Name that column.")
     deciders = [flag(o) for o in ("test_size", "test_start") if getattr(settings, o) is not None]
+    if settings.outer_folds:
+        deciders = ["--outer-folds", *(deciders if settings.test_size != 0 else ())]
     deciders += ["--test-data"] * (table.main_rows < len(table.target))
     if len(deciders) > 1:
         mistakes.append(f"{' and '.join(deciders)} each decide the test set. Give one of them.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.random import RandomState
 
 from nextfold.errors import InputError
 from nextfold.splits.dealing import Units, deal_rows, pick_rows
@@ -32,8 +33,8 @@ def reserve_units(request: Request, rows: np.ndarray, codes: np.ndarray) -> Fold
     """Reserve whole units. A default test size leaves enough of them for the folds."""
     units = Units.gather(codes, request.classes_of(rows))
     share, keep = request.share("test_size"), 2
-    repeats = request.rule in ("shuffle", "monte-carlo")  # which need no unit for each fold
-    if request.settings.test_size is None and not repeats:
+    is_drawn = request.rule in ("shuffle", "monte-carlo")  # which need no unit for each fold
+    if request.settings.test_size is None and not is_drawn:
         keep = request.settings.folds or min(DEFAULT_FOLDS, round(len(units) * (1 - share)))
     return cut(rows, units.pick(share, request.random(0), max(2, keep)))
 
@@ -41,16 +42,27 @@ def reserve_units(request: Request, rows: np.ndarray, codes: np.ndarray) -> Fold
 def row_folds(request: Request, outer: Fold) -> list[Fold]:
     rows = outer.train
     count = _partition_count(request, outer, len(rows), "row")
-    fold = deal_rows(len(rows), count, request.classes_of(rows), request.random(1))
-    return [cut(rows, fold == number) for number in range(count)]
+    classes = request.classes_of(rows)
+    return _repeated(
+        request, rows, count, lambda random: deal_rows(len(rows), count, classes, random)
+    )
 
 
 def group_folds(request: Request, outer: Fold) -> list[Fold]:
     rows = outer.train
     units = Units.gather(request.groups.codes[rows], request.classes_of(rows))
     count = _partition_count(request, outer, len(units), "group")
-    fold = units.deal(count, request.random(1))
-    return [cut(rows, fold == number) for number in range(count)]
+    return _repeated(request, rows, count, lambda random: units.deal(count, random))
+
+
+def _repeated(
+    request: Request, rows: np.ndarray, count: int, deal: Callable[[RandomState], np.ndarray]
+) -> list[Fold]:
+    """Deal the rows into ``count`` folds, once for each of the ``repeats``."""
+    repeats, random = request.settings.repeats, request.random(1)
+    check_limit(count * repeats, len(rows), "Use fewer --repeats or --folds.")
+    deals = [deal(random) for _ in range(repeats)]
+    return [cut(rows, fold == number) for fold in deals for number in range(count)]
 
 
 def each_row(request: Request, outer: Fold) -> list[Fold]:
