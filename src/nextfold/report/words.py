@@ -8,7 +8,7 @@ from nextfold.scoring.results import Ahead
 from nextfold.scoring.units import UNIT_NAMES
 from nextfold.table.names import counted as counted
 
-_RULES = {
+BASELINES = {
     "median": "the median",
     "class_frequencies": "the class frequencies",
     "best_constant": "the best constant",
@@ -82,7 +82,7 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 
 
 def rule_name(name: str) -> str:
-    return _RULES[name]
+    return BASELINES[name]
 
 
 def metric_title(name: str) -> str:
