@@ -136,7 +136,7 @@ def words_of(folder):
     [
         ("regression", ["The model beats the median.", "count 6 groups, not rows", "random split"]),
         ("regression", ["only 6 groups", "--outer-folds all", "Plain AutoML did not run."]),
-        ("sites", ["It does worse than the reference.", '"old" scores']),
+        ("sites", ["The model does worse than the reference.", '"old" scores']),
         ("patients", ["AUC by group", "One vote for each row"]),
         ("binary", ["Chosen on validation for sensitivity>=0.9", "a specificity of"]),
         ("binary", ['positive class "True" from a probability of', "95% interval"]),

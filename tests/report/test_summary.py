@@ -63,7 +63,7 @@ def test_beating_the_rule_but_not_the_median_is_no_win():
     simple = RuleComparison(name="last_value", **compared("better"))
     summary = summarise(record(simple=simple, baseline_verdict="worse", **compared("worse")))
     assert (summary.verdict, summary.answer) == ("worse", "The model does worse than the median.")
-    assert summary.grounds.endswith("It beats the last known value.")
+    assert summary.grounds.endswith("The model beats the last known value.")
 
 
 def test_a_finding_that_undermines_the_score_stands_beside_the_verdict():

@@ -10,6 +10,8 @@ from nextfold.scoring.demand import Demand
 from nextfold.scoring.results import Comparison, Interval, Scores
 from nextfold.splits.plan import REASONS
 
+_MOST_INPUTS = 8
+
 
 def methods(record: Record) -> str:
     parts = (_data, _design, _selection, _calibration, _results, _software)
@@ -18,10 +20,10 @@ def methods(record: Record) -> str:
 
 def _data(record: Record) -> Iterator[str]:
     run, plan = record.run, record.run.plan
-    inputs = sum(each.role == "input" for each in run.schema.columns)
+    inputs = words.listed([each.name for each in run.schema.columns], _MOST_INPUTS)
     task = run.target.task + " classification" * bool(run.target.classes)
     yield (
-        f'We predicted "{run.target.name}" ({task}) from {counted(inputs, "input column")}, in a '
+        f'We predicted "{run.target.name}" ({task}) from {inputs}, in a '
         f"table of {counted(plan['rows'], 'row')}."
     )
     if left_out := sum(plan["left_out"].values()):

@@ -12,11 +12,6 @@ _COMPARED = {
     "inconclusive": "The test cannot tell the model from {}.",
     "worse": "The model does worse than {}.",
 }
-_ALSO = {
-    "better": "It beats {}.",
-    "inconclusive": "The test cannot tell it from {}.",
-    "worse": "It does worse than {}.",
-}
 
 
 @dataclass(frozen=True)
@@ -63,12 +58,12 @@ def answer(record: Record) -> Answer:
         _grounds(record, test, deciding, "that rule's" if is_second_rule else f"that of {name}")
     ]
     grounds += [
-        _ALSO[each.verdict].format(rule_name(each.name))
+        _COMPARED[each.verdict].format(rule_name(each.name))
         for each in rules
         if each.verdict != deciding.verdict
     ]
     if test.reference:
-        grounds.append(_ALSO[test.reference.verdict].format("the reference"))
+        grounds.append(_COMPARED[test.reference.verdict].format("the reference"))
     if len(rules) > 1:
         rule = Tile("Strongest simple rule", figure(strongest.baseline), rule_name(strongest.name))
     else:
