@@ -54,11 +54,9 @@ def main() -> None:
         # 4. Checks. They say so when a rule lets the model see later calendar time.
         print(plan)
 
-        # 5. Fit, and score the chosen model once on this rule's test set.
-        run = nf.run(
-            data, plan=plan, algorithms=["Baseline", "Linear", "LightGBM"], budget=20,
-            output=output / rule,
-        )  # fmt: skip
+        # 5. Search, with plain AutoML beside it, and score both on this rule's test set.
+        algorithms = ["Baseline", "Linear", "LightGBM"]
+        run = nf.run(data, plan=plan, algorithms=algorithms, budget=30, output=output / rule)
 
         # 6. Baseline: the median of the development rows, scored on the same test rows.
         # 7. Reload: a fresh Python has loaded the folder and predicted the test rows again.

@@ -44,17 +44,24 @@ def main() -> None:
     # 4. Checks. A plan that breaks a promise has already raised; this shows what passed.
     print(plan)
 
-    # 5. Fit mljar-supervised on those folds, and score the chosen model once on the test set.
+    # 5. Fit mljar-supervised on those folds, and score its model once on the test set.
+    # With engine="only", nextfold makes this call in a process of its own:
+    #
+    #     AutoML(validation_strategy={"validation_type": "custom"}, ...).fit(X, y, cv=plan.cv())
+    #
+    # X and y are the development rows, and plan.cv() gives each fold as positions among them.
+    for number, (train, validation) in enumerate(plan.cv(), start=1):
+        print(f"Custom fold {number}: {len(train)} rows train, {len(validation)} validate.")
     run = nf.run(
         data,
         plan=plan,
+        engine="only",
+        engine_options={"mode": "Explain", "validation_strategy": {"validation_type": "custom"}},
         algorithms=["Baseline", "Linear", "Decision Tree"],
         metric="mae",
         budget=60,
-        jobs=2,
         explain=1,
         blend=False,
-        final_model="average",
         save_data="synthetic_data.csv",
         output=output,
     )

@@ -42,11 +42,14 @@ def main() -> None:
     # 4. Checks. A plan that breaks a promise has already raised; this shows what passed.
     print(plan)
 
-    # 5. Fit every candidate on the same 200 cuts.
+    # 5. Fit every candidate on the same 200 cuts. Plain AutoML is slow on so many, and is left
+    # out unless engine_options ask for it.
     run = nf.run(
         data,
         plan=plan,
         algorithms=["Baseline", "Linear", "Decision Tree"],
+        engine_options={"mode": "Explain"},
+        budget=90,
         save_data="synthetic_data.csv",
         output=output,
     )

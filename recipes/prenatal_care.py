@@ -37,7 +37,7 @@ def main() -> None:
     # 4. Checks. A plan that breaks a promise has already raised; this shows what passed.
     print(plan)
 
-    # 5. Fit, and score the chosen model once on the test set.
+    # 5. Search, with plain AutoML on the same folds beside it, and score both on the test set.
     run = nf.run(data, plan=plan, budget=30, output=output)
 
     # 6. Baseline: the class frequencies of the development rows, scored on the same test rows.

@@ -75,12 +75,18 @@ class Process:
         self._exchange = threading.Thread(target=self._ask, args=(message,), daemon=True)
         self._exchange.start()
 
-    def result(self) -> Any:
-        """Wait for the submitted call's value."""
-        while self._exchange and self._exchange.is_alive():
-            self._exchange.join(WAKE_SECONDS)
+    def wait(self, seconds: float) -> bool:
+        """Wait at most this long, and say whether the submitted call has ended."""
+        if self._exchange:
+            self._exchange.join(seconds)
             if not self.alive:
                 self.kill()  # What it started may hold the pipe open.
+        return not (self._exchange and self._exchange.is_alive())
+
+    def result(self) -> Any:
+        """Wait for the submitted call's value."""
+        while not self.wait(WAKE_SECONDS):
+            pass
         reply, self._reply = self._reply, None
         if reply is None:
             status = self._child.wait()

@@ -1,13 +1,13 @@
-"""The only importer of mljar-supervised, and every workaround for it.
+"""Plain mljar-supervised, "the engine": unmodified, through its public API, in its own process.
 
-The engine supplies the algorithms, the search over their parameters, and its own report. Its
-preprocessing, fold loop and scoring give wrong results on custom folds, so they are replaced:
-each model that it proposes is validated by the caller, like any other candidate.
+It has traps on custom folds, which docs/mljar.md lists. They are closed from outside:
+
+- `options` chooses its keywords, and leaves out the algorithms that a table would mislead.
+- `handover` turns our rows into a table that it reads correctly, and its answers back into ours.
+- `job` lays out the rows and folds that it trains on.
+- `training` ends it at its deadline, and chooses its winner against the true targets.
+- `folder` reads and finishes its folder, and `model` predicts with the winner.
+- `worker` is the only importer of `supervised`, and runs in one of the `processes`.
+
+Nothing is imported here, so that a process can start before the heavy libraries load.
 """
-
-from nextfold.engine.algorithms import unfitted
-from nextfold.engine.automl import Examples, Outcome, Proposal, search
-from nextfold.engine.explain import FoldModel
-from nextfold.engine.isolation import isolated
-
-__all__ = ["Examples", "FoldModel", "Outcome", "Proposal", "isolated", "search", "unfitted"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from nextfold.errors import InputError
-from nextfold.experiment import finishing
+from nextfold.experiment import automl, finishing
 from nextfold.experiment.setup import recorded_experiment
 from nextfold.records import read_metrics
 from nextfold.runs.folder import updating
@@ -22,7 +22,7 @@ def score_later(
     ``trust`` is needed where its folder holds code, as for `nextfold.load`.
     """
     run = load(run, trust=trust)
-    with updating(run.path) as staged, ReloadCheck() as reload:
+    with updating(run.path) as staged, ReloadCheck(run.manifest.settings.engine) as reload:
         saved = load(run)  # Another process may have scored it before we had the lock.
         if saved.manifest.is_tested:
             raise InputError(
@@ -35,7 +35,10 @@ def score_later(
         rows = finishing.start_reload(problem, saved.manifest, staged.path, reload)
         predicted = saved.predictor("tested")(rows, problem.settings.jobs)
         metrics = read_metrics(saved.path)
-        metrics = finishing.with_test_scores(metrics, problem, predicted, saved.manifest, staged)
+        plain = automl.kept_predictions(saved.path)
+        metrics = finishing.with_test_scores(
+            metrics, problem, predicted, plain, saved.manifest, staged
+        )
         metrics = replace(metrics, reload=reload.finish(predicted.values))
         finishing.publish(staged.path, saved.manifest, metrics)
     return load(run)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from nextfold.experiment.validating import Validated
@@ -44,13 +45,24 @@ def start_reload(
 
 
 def with_test_scores(
-    metrics: Metrics, problem: Problem, predicted: Predictions, manifest: Manifest, staged: Staged
+    metrics: Metrics,
+    problem: Problem,
+    predicted: Predictions,
+    automl: np.ndarray | None,
+    manifest: Manifest,
+    staged: Staged,
 ) -> Metrics:
-    """The one look at the test targets. Writes the predictions, and adds their scores."""
+    """The one look at the test targets. Writes the predictions, and adds their scores.
+
+    ``automl`` holds the engine's predictions for the test rows, if it ran.
+    """
     calibration, bounds = manifest.calibration, None
     if not problem.target.classes:
         bounds = calibration.interval(predicted.values, predicted.conditions)
-    test, frame = score_test(problem, predicted.values, calibration, metrics.validation, bounds)
+    rivals = {} if automl is None else {"automl": automl}
+    test, frame = score_test(
+        problem, predicted.values, calibration, metrics.validation, bounds, rivals
+    )
     write_csv(frame, staged.path / TEST_PREDICTIONS)
     return replace(
         metrics, test=test, earlier_looks=earlier_tests(staged.output, manifest.test_set)

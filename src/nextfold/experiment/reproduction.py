@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nextfold.experiment import automl
 from nextfold.experiment.progress import Steps, shown
 from nextfold.experiment.setup import recorded_experiment
 from nextfold.experiment.steps import carry_out
@@ -48,7 +49,8 @@ def reproduce(
     run had estimators or a metric of its user's own.
     """
     started, old = time.monotonic(), load(run, trust=trust)
-    with shown(None) as say:
+    engine = old.manifest.settings.engine if read_metrics(old.path).engine.ran else "off"
+    with automl.started_early({"engine": engine}), shown(None) as say:
         experiment = recorded_experiment(
             old, data, test_data, output=output, test=old.manifest.is_tested
         )
@@ -79,7 +81,7 @@ def _differences(old: Run, new: Run) -> Iterator[str]:
     if not old.manifest.is_tested:
         return
     before, after = (read_written_csv(run.path / TEST_PREDICTIONS, ()) for run in (old, new))
-    for name in before.filter(regex="^prediction$|^proba_"):
+    for name in before.filter(regex="^prediction$|^proba_|^automl(?:$|_)"):
         if name not in after or not _same(before[name].to_numpy(), after[name].to_numpy()):
             yield f'The column "{name}" of test_predictions.csv differs.'
 

@@ -113,6 +113,8 @@ def make_experiment(
             for name in column.sources[: 1 if column.role == "time" else None]
             if column.role != "time" or name in settings.features
         )
+    elif settings.engine == "only":  # It takes texts as they are.
+        own_columns = tuple(each.name for each in schema.columns if each.kind == "text") or None
     own_folds = plan.rule == "column" and not settings.fold_column
     return Experiment(problem, plan, Reader(schema, own_columns), candidates or {}, own_folds)
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from nextfold.experiment import finishing, record
+from nextfold.experiment import automl, finishing, record
 from nextfold.experiment.progress import Steps, shown
 from nextfold.experiment.setup import Experiment, new_experiment
-from nextfold.experiment.training import budget_of, train
+from nextfold.experiment.training import budget_of
 from nextfold.experiment.validating import validate
 from nextfold.runs.folder import new_run_folder
 from nextfold.runs.predictor import RunPredictor
@@ -56,7 +56,7 @@ def run(
         The audit or the reload check failed.
     """
     started = time.monotonic() if started is None else started
-    with shown(progress) as say:
+    with automl.started_early(options), shown(progress) as say:
         say("Reading the table and checking the plan")
         experiment = new_experiment(data, options, plan=plan, cv=cv, candidates=candidates)
         return carry_out(experiment, Steps(started, say))
@@ -66,7 +66,7 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
     """Train, score and save. With ``replay``, that run's record decides in place of the clock."""
     problem, reader, plan = experiment.problem, experiment.reader, experiment.plan
     settings = problem.settings
-    with new_run_folder(settings.output) as staged, ReloadCheck() as reload:
+    with new_run_folder(settings.output) as staged, ReloadCheck(settings.engine) as reload:
         steps.say(f"Task: {problem.target.task}, scored by {problem.metric.name}")
         plan.save(staged.path)
         data = record.save_inputs(experiment, staged)
@@ -75,7 +75,9 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
         budget = budget_of(
             problem, steps.started, settings.budget, finishing.seconds_needed(problem)
         )
-        training = train(experiment, budget, steps.say, replay.manifest.search if replay else None)
+        training, plain = automl.train_with_engine(
+            experiment, budget, steps.say, staged.path, replay
+        )
         steps.done("training")
 
         steps.say("Scoring, and reloading in a fresh process")
@@ -83,11 +85,13 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
         finishing.save_validation(problem, validated, staged.path)
         manifest = record.save_models(experiment, training, validated.calibration, data, staged)
         rows = finishing.start_reload(problem, manifest, staged.path, reload)
-        metrics = record.metrics(problem, training, validated.scores)
+        metrics = automl.added_to(record.metrics(problem, training, validated.scores), plain)
         predictor = RunPredictor(reader, training.model, validated.calibration, reader.schema)
         predicted = predictor(rows, settings.jobs)
         if settings.test and len(plan.test):
-            metrics = finishing.with_test_scores(metrics, problem, predicted, manifest, staged)
+            metrics = finishing.with_test_scores(
+                metrics, problem, predicted, plain.predicted, manifest, staged
+            )
         metrics = replace(metrics, reload=reload.finish(predicted.values))
         steps.done("scoring")
 

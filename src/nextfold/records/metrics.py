@@ -85,11 +85,16 @@ class RandomSplit:
 
 @dataclass(frozen=True, kw_only=True)
 class EngineSummary:
-    """Plain AutoML's ``best`` model, or the ``reason`` why it did not run."""
+    """Plain AutoML's ``best`` model, or the ``reason`` why it did not run.
+
+    ``leaderboard`` holds its models, scored by us against the true targets.
+    """
 
     ran: bool
     best: str | None = None
     reason: str | None = None
+    leaderboard: tuple[LeaderboardEntry, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,8 @@ class ModelFiles:
     def model(self, which: str) -> FinalModel:
         """One of `Manifest.models`."""
         path = self.manifest.models[which]
+        if self.manifest.settings.engine == "only":
+            import nextfold.engine.model  # noqa: F401  (marks its classes as saved)
         if not format1.is_model(path):
             return read_model(
                 lambda name: self._read(f"{path}/{name}"),

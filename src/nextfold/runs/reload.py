@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import atexit
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from nextfold.engine import processes
 from nextfold.errors import CheckError
 from nextfold.process import CAN_FORK, Process, ProcessError
 
@@ -43,8 +43,8 @@ def stop_server() -> None:
 class ReloadCheck:
     """A context manager. Entering it starts the other process, which imports while we train."""
 
-    def __init__(self, preload: Sequence[str] = PRELOAD) -> None:
-        self._preload = preload
+    def __init__(self, engine: str = "off") -> None:
+        self._preload = (*PRELOAD, *processes.PRELOAD) if engine == "only" else PRELOAD
 
     def __enter__(self) -> Self:
         self._process = _server if _server and _server.alive else Process(self._preload)
