@@ -180,3 +180,22 @@ def test_an_exact_model_has_intervals_of_no_width(calibrated, rows):
     frame = pd.DataFrame({"x": np.arange(rows) / 7, "y": np.arange(rows) / 7})
     run = calibrated(frame, lambda rows: rows["x"], folds=2)
     assert (run.predict(run.test).eval("upper - lower") == 0).all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(24))
+def test_awkward_residuals_give_finite_bounds_around_the_prediction(calibrated, seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.choice([1, 2, 9]), rng.choice([12, 60])
+    targets = [rng.poisson(0.2, shape), rng.standard_cauchy(shape), 1e12 + rng.normal(size=shape)]
+    frame = series_table(targets[seed % 3].astype(float))
+    rows = len(frame)
+    frame["x"] = np.where(rng.random(rows) < 0.2, np.nan, rng.choice([0, 1e-9, 1e9], rows))
+    frame["lead"] = rng.choice([[1, 1], [1, 400], [np.nan, 3]][seed // 3 % 3], rows)
+    frame["scale"] = rng.choice([[0, 0], [np.nan, 2], [1e-9, 1e9], [np.nan] * 2][seed % 4], rows)
+    options = {"features": ["x", "series"], "task": "regression", "folds": 1 + seed % 5, **PANEL}
+    centre = frame["y"].median()
+    run = calibrated(frame, lambda rows: np.full(len(rows), centre), "lead", "scale", **options)
+    found = run.predict(frame)
+    assert np.isfinite(found[["lower", "upper"]]).all(axis=None)
+    assert found["prediction"].between(found["lower"], found["upper"]).all()

@@ -14,7 +14,7 @@ from nextfold.scoring.metrics import decide, parse_threshold
 from nextfold.scoring.natural_range import NaturalRange
 from nextfold.scoring.prediction_intervals import NewSeries, fit_intervals
 from nextfold.scoring.spread import Conditions
-from nextfold.scoring.support import InputRange, input_ranges
+from nextfold.scoring.support import InputRange, input_ranges, left_ranges
 from nextfold.scoring.threshold import best_threshold, rate_at
 
 if TYPE_CHECKING:
@@ -64,9 +64,11 @@ class Calibration:
         """
         if raw.ndim == 1:
             return self.natural_range.clip(raw)
-        if conditions.inputs is None or not self.input_ranges:
+        if conditions.inputs is None:
             return raw
-        doubt = sum(each.share * each.far(conditions.inputs) for each in self.input_ranges)
+        doubt = np.zeros(len(raw))
+        for each in left_ranges(self.input_ranges, conditions.inputs):
+            doubt += each.share * each.far(conditions.inputs)
         doubt = np.minimum(doubt, 1)[:, None]
         return (1 - doubt) * raw + doubt * np.array(self.frequencies)
 
@@ -97,7 +99,7 @@ class Calibration:
         the predictions that were validated.
         """
         doubt, far = np.zeros(len(predicted)), np.zeros(len(predicted), bool)
-        for each in self.input_ranges:
+        for each in left_ranges(self.input_ranges, inputs):
             outside = each.far(inputs)
             doubt += (each.effect * (outside + each.missing(inputs) / 2)) ** 2
             far |= outside

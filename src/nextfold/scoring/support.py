@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -61,6 +62,21 @@ class InputRange:
         An infinite number and a category that training did not have count as missing.
         """
         return np.isnan(inputs[:, self.position]) & self.is_complete
+
+
+def left_ranges(ranges: Sequence[InputRange], inputs: np.ndarray) -> list[InputRange]:
+    """Those that some row leaves or lacks. Most batches have none, and need no closer look."""
+    if not len(inputs):
+        return []
+    ends = inputs.min(axis=0).tolist(), inputs.max(axis=0).tolist()  # NaN where a row has NaN
+
+    def holds(each: InputRange) -> bool:
+        least, most = (end[each.position] for end in ends)
+        if each.low is None or each.high is None:
+            return not math.isnan(least)
+        return bool(each.low <= least and most <= each.high)
+
+    return [each for each in ranges if not holds(each)]
 
 
 def input_ranges(
