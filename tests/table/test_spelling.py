@@ -154,3 +154,13 @@ def test_years_are_a_numeric_time(load):
 )
 def test_text_that_only_resembles_numbers_or_dates_stays_text(load, cells):
     assert load(column(*cells)).frame["x"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "cells", [["987", "12.500"], ["987", "640", "1.234"], ["987"] * 60 + ["1.234"]]
+)
+def test_a_point_beside_whole_hundreds_is_a_question_even_between_commas(load, cells):
+    content = column(*cells, separator=",")
+    with pytest.raises(InputError, match="--decimal"):
+        load(content)
+    assert load(content, decimal=",").frame["x"].min() > 600

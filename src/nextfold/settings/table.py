@@ -40,8 +40,10 @@ class ReadSettings(BaseModel):
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """Order of day, month and year. Needed when the dates do not show it, as in 03/04/2024."""
     date_format: str | None = None
-    """A strptime pattern for dates in an unusual spelling; or excel or unix, for a time column
-    of spreadsheet day numbers or of seconds since 1970."""
+    """A strptime pattern for dates in an unusual spelling. For a time column of numbers also
+    excel (spreadsheet days), unix or unix-ms (since 1970), or number (a plain count)."""
+    first_year: int | None = Field(None, ge=1600, le=2100)
+    """The earliest year that a two-digit year can mean. Default: found from the dates."""
     sheet: Name | None = None
     """Name of the workbook's sheet, or its number from 1."""
     header_row: int | None = Field(None, ge=1)
@@ -90,6 +92,11 @@ class TableSettings(ReadSettings):
     """Columns that are no inputs."""
     categorical: Names = ()
     """Columns whose numbers are codes."""
+    not_missing: Names = ()
+    """Numbers that are real values, although they look like codes for "no value"."""
+    labels: Literal["loose", "exact"] | None = None
+    """With loose, group ids or classes that differ only in letter case, spaces, hyphens or
+    underscores are one. Default: loose, with a question about classes of one or two letters."""
     text: Names = ()
     """Columns of free text. Default: found from the values."""
     past_only: Names = ()

@@ -1,13 +1,15 @@
 """Files and frames -> a checked table, its target and its schema."""
 
 from nextfold.table.load import load_table, open_table
-from nextfold.table.new_rows import read_new_rows
+from nextfold.table.new_rows import Batch, read_batches, read_new_rows
 from nextfold.table.reading import describe_reading
 from nextfold.table.schema import Column, Schema, input_kind
 from nextfold.table.table import Groups, Table, Times, fingerprint
 from nextfold.table.target import Target, infer_task
+from nextfold.table.writers import write_batches
 
 __all__ = [
+    "Batch",
     "Column",
     "Groups",
     "Schema",
@@ -20,5 +22,7 @@ __all__ = [
     "input_kind",
     "load_table",
     "open_table",
+    "read_batches",
     "read_new_rows",
+    "write_batches",
 ]

@@ -4,7 +4,7 @@ Text that starts with ``=``, ``+``, ``-``, ``@``, a tab, a line end or an apostr
 apostrophe in front. Removing one leading apostrophe gives the text back. Numbers never change.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -20,16 +20,29 @@ _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     """Write the frame as UTF-8, without its index. Floats read back exactly."""
+    with open(path, "wb") as file:
+        file.write(csv_header(frame))
+        file.writelines(csv_lines(frame))
+
+
+def csv_header(frame: pd.DataFrame) -> bytes:
+    """The line of the column names."""
     names = _escaped(pa.array([str(name) for name in frame.columns], pa.large_string()))
+    return ",".join(_quoted(names).to_pylist()).encode() + b"\n"
+
+
+def csv_lines(frame: pd.DataFrame) -> Iterator[pa.Buffer]:
+    """The lines of the rows, many at a time."""
     cells = [_cells(column) for _, column in frame.items()]
     if len(cells) == 1:  # A blank line would not be a row to most readers.
         cells = [pc.replace_substring_regex(cells[0].fill_null(""), "^$", '""')]
-    comma = pa.scalar(",", pa.large_string())
-    with open(path, "wb") as file:
-        file.write(",".join(_quoted(names).to_pylist()).encode() + b"\n")
-        for batch in pa.table(cells, names=names.to_pylist()).to_batches(100_000):
+    comma, line_end = (pa.scalar(mark, pa.large_string()) for mark in ",\n")
+    for batch in pa.table(cells, names=[""] * len(cells)).to_batches(100_000):
+        if len(batch):
             lines = pc.binary_join_element_wise(*batch.columns, comma, null_handling="replace")
-            file.write("\n".join([*lines.to_pylist(), ""]).encode())
+            together = pa.LargeListArray.from_arrays([0, len(lines)], lines)
+            yield pc.binary_join(together, line_end)[0].as_buffer()
+            yield line_end.as_buffer()
 
 
 def read_written_csv(path: str | Path, text_columns: Collection[str] = ()) -> pd.DataFrame:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -10,21 +12,51 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextfold.errors import InputError
-from nextfold.table.dates import COUNTED_FORMATS, parse_clocks, parse_pattern, parse_stamps
-from nextfold.table.labels import among, arrow_text, as_labels, canonical, distinct, mask
-from nextfold.table.numbers import has_padded_digits, parse_numbers
-from nextfold.table.spelling import AmbiguousError, Spelling
+from nextfold.settings.parse import refuse
+from nextfold.table.labels import (
+    among,
+    arrow_text,
+    as_labels,
+    canonical,
+    distinct,
+    mask,
+    without_views,
+)
+from nextfold.table.values.date_columns import datetimes
+from nextfold.table.values.dates import COUNTED_FORMATS, lack_years, parse_pattern, parse_stamps
+from nextfold.table.values.numbers import has_padded_digits, parse_numbers
+from nextfold.table.values.spelling import AmbiguousError, Spelling
+from nextfold.table.values.time_numbers import find_date_format
+from nextfold.table.values.time_of_day import type_clock
+from nextfold.table.values.units import find_unit
 
 Kind = Literal["number", "category", "datetime", "text"]
 """What a column holds. Only a ``Schema`` tells text from categories: a table stores both alike."""
 
-Use = Literal[Kind, "any", "id", "time", "clock", "target", "classes"]
-"""What is known of a column beforehand: its kind, its role, or nothing ("any")."""
+Use = Literal[Kind, "any", "id", "time", "clock", "target", "classes", "no date", "unread"]
+"""What is known of a column beforehand: its kind, its role, or nothing ("any").
+
+A recorded run also knows that a column held "no date", or that it stayed "unread".
+"""
 
 _SAMPLE_ROWS = 2000
 _MANY_VALUES = 20
 _MANY_ROWS = 100_000
 _MOST_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A frame with typed columns. Those with a mistake are as they were, or else are labels."""
+
+    frame: pd.DataFrame
+    mistakes: dict[str, InputError]
+    unread: list[str]
+
+    def checked(self) -> pd.DataFrame:
+        """The frame, or one error with all the mistakes."""
+        refuse([str(mistake) for mistake in self.mistakes.values()])
+        return self.frame
 
 
 def type_columns(
@@ -34,11 +66,13 @@ def type_columns(
     *,
     written: bool,
     optional: Collection[str] = (),
-) -> tuple[pd.DataFrame, list[str]]:
-    """The frame with the columns of ``uses`` typed, and the mistakes found in them.
+    is_whole: bool = True,
+) -> Typed:
+    """Type the columns of ``uses``.
 
     ``written`` says that the source has no types of its own, so its text may be anything. An
-    ``optional`` column that cannot be typed stays text.
+    ``optional`` column that cannot be typed stays unread, as labels. Unless the frame ``is_whole``,
+    other rows may still show how a column is written, so one that is ambiguous here is a mistake.
     """
     columns = dict(frame.items())
     # Plain numbers need no work, and a wide table has thousands of such columns.
@@ -46,7 +80,8 @@ def type_columns(
         uses = {
             name: use
             for name, use in uses.items()
-            if use not in ("any", "number") or columns[name].dtype not in (np.float64, np.int64)
+            if use not in ("any", "no date", "number")
+            or columns[name].dtype not in (np.float64, np.int64)
         }
 
     def attempt(name: str) -> object:
@@ -62,20 +97,21 @@ def type_columns(
         with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
             results = list(pool.map(attempt, uses))
     spelling.waiting = False
-    mistakes = []
+    mistakes, unread = {}, []
     for name, values in zip(uses, results, strict=True):
-        if isinstance(values, AmbiguousError):
+        if isinstance(values, AmbiguousError) and is_whole:
             values = attempt(name)
         if isinstance(values, InputError):
             if name not in optional:
-                mistakes.append(str(values))
+                mistakes[name] = values
                 continue
+            unread.append(name)
             values = as_labels(_hashable(columns[name]))
         if isinstance(values, np.ndarray) and values.dtype == columns[name].dtype:
             # A bare view would follow later edits of the caller's frame.
             values = values.copy() if not written and not values.flags.owndata else values
         columns[name] = pd.Series(values, index=frame.index, name=name, copy=False)
-    return pd.DataFrame(columns, index=frame.index, copy=False), mistakes
+    return Typed(pd.DataFrame(columns, index=frame.index, copy=False), mistakes, unread)
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -86,26 +122,31 @@ def kind_of(column: pd.Series) -> Kind:
 
 
 def _typed(column: pd.Series, use: Use, spelling: Spelling, written: bool) -> object:
+    if use == "unread":
+        raise InputError(f'The run did not read "{column.name}", so it can be no input.')
     if not isinstance(column.dtype, pd.StringDtype):
-        column = _plain(column)
+        column = _plain(without_views(column))
     if use == "id":
         return as_labels(column)
     if use == "clock":
-        return _clock(column, spelling)
+        return type_clock(column, spelling)
+    if use in ("any", "no date", "target", "number") and _has_unit(column, use, spelling):
+        return spelling.numbers(column)
     if use in ("target", "classes"):
         return _target(column, spelling, written, classes=use == "classes")
     if use == "time":
         use = "number" if _counts_time(column, spelling) else "datetime"
-    if use == "any" and written and _numbers_would_merge(column, spelling):
+    if use in ("any", "no date") and written and _numbers_would_merge(column, spelling):
         use = "category"
-    if use == "any":
+    if use in ("any", "no date"):
         if written and (numbers := spelling.plain_numbers(column)) is not None:
             return numbers
-        use = guess_kind(column, spelling, written)
+        kind = guess_kind(column, spelling, written)
+        use = "category" if (use, kind) == ("no date", "datetime") else kind
     if use == "number":
         return spelling.numbers(column)
     if use == "datetime":
-        return spelling.datetimes(column)
+        return datetimes(column, spelling)
     if len(column) >= _MANY_ROWS and column.dtype == "str" and sample(column).is_unique:
         return column  # Such as order numbers: sorting them as categories gains nothing.
     return as_labels(column, spelling.missing_words)
@@ -114,6 +155,19 @@ def _typed(column: pd.Series, use: Use, spelling: Spelling, written: bool) -> ob
 def sample(column: pd.Series) -> pd.Series:
     """Evenly spaced rows of the column."""
     return column.take(np.arange(0, len(column), len(column) // _SAMPLE_ROWS + 1))
+
+
+def _has_unit(column: pd.Series, use: Use, spelling: Spelling) -> bool:
+    """Whether it holds durations, or numbers that all have one unit."""
+    if spelling.learning and isinstance(column.dtype, pd.StringDtype):
+        # The sample spares most columns a look at all their values.
+        for rows in (sample(column), column):
+            text = distinct(rows)[1]
+            unit = find_unit(text.filter(pc.invert(spelling.is_blank(text))), use != "any")
+            if unit is None:
+                return False
+        spelling.learn(column, unit=unit)
+    return spelling.of(column).unit is not None
 
 
 def _numbers_would_merge(column: pd.Series, spelling: Spelling) -> bool:
@@ -142,13 +196,16 @@ def _plain(column: pd.Series) -> pd.Series:
         raise InputError(f'"{column.name}" holds lists or records. Leave it out with --drop.')
     if holds in ("floating", "decimal"):
         return column.astype("Float64")
-    if holds in ("boolean", "integer", "timedelta"):
+    if holds == "integer":
+        with suppress(OverflowError, TypeError):  # Longer integers stay objects.
+            return column.astype("Int64")
+    if holds in ("boolean", "timedelta"):
         return column.convert_dtypes()
     return column.infer_objects() if holds in ("datetime", "datetime64", "string") else column
 
 
 def _hashable(column: pd.Series) -> pd.Series:
-    return column.astype(object).map(str, na_action="ignore")
+    return without_views(column).astype(object).map(str, na_action="ignore")
 
 
 def guess_kind(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
@@ -172,7 +229,7 @@ def guess_kind(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
     is_text = isinstance(column.dtype, pd.StringDtype)
     if is_text and not written and not any_blank and pc.all(pc.ascii_is_decimal(text)).as_py():
         return "category"  # Whoever stores digits as text means them as codes.
-    pattern = spelling.options.date_format
+    pattern = spelling.date_format(column)
     if (
         pattern
         and pattern not in COUNTED_FORMATS
@@ -183,6 +240,8 @@ def guess_kind(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
         return "category"
     if _mostly(~(np.isnan(parse_numbers(text, ".")) & np.isnan(parse_numbers(text, ","))), rows):
         return "number"
+    if spelling.learning and lack_years(text):
+        return "category"
     dates = np.any([~np.isnat(read) for read in parse_stamps(text).readings.values()], axis=0)
     return "datetime" if _mostly(dates, rows) else "category"
 
@@ -198,31 +257,22 @@ def _mostly(fits: np.ndarray, rows: np.ndarray) -> bool:
 
 
 def _counts_time(column: pd.Series, spelling: Spelling) -> bool:
-    """Whether a time column holds years or steps. Numbers such as 20240131 are dates."""
+    """Whether a time column holds years or steps, and no dates."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype("str")
-    if pattern := spelling.options.date_format:
-        first = canonical(distinct(column.iloc[:_SAMPLE_ROWS])[1])
-        if parse_pattern(first, pattern).notna().any():
-            return False
+    given = spelling.options.date_format
+    if given == "number":
+        return column.dtype.kind != "M"
+    first = canonical(distinct(column.iloc[:_SAMPLE_ROWS])[1])
+    if given and parse_pattern(first, given).notna().any():
+        if given == "%Y.%m" and pc.any(pc.match_substring_regex(first, r"\.0\d")).as_py():
+            spelling.learn(column, date_format="%Y.%02m")
+        return False
     if guess_kind(column, spelling, written=True) != "number":
         return False
-    numbers = pd.Series(spelling.numbers(column))
-    if not 1900_01_01 <= numbers.min() <= numbers.max() <= 2199_12_31:
-        return True
-    return bool(np.isnat(parse_stamps(canonical(distinct(numbers)[1])).readings["ymd"]).any())
-
-
-def _clock(column: pd.Series, spelling: Spelling) -> object:
-    if column.dtype.kind in "iufmM":
-        return column
-    labels = as_labels(column, spelling.missing_words)
-    text = distinct(pd.Series(labels))[1]
-    # 18.30 is half past six, but 18.5 is no time of day and so counts hours.
-    if np.isnat(parse_clocks(text)).any() or pc.all(pc.ascii_is_decimal(text)).as_py():
-        hours = spelling.plain_numbers(column)
-        return labels if hours is None else hours
-    return labels
+    if found := find_date_format(column, spelling.options.date_order):
+        spelling.learn(column, date_format=found)
+    return found is None
 
 
 def _target(column: pd.Series, spelling: Spelling, written: bool, classes: bool) -> object:

@@ -11,8 +11,23 @@ import pyarrow.compute as pc
 
 def arrow_text(column: pd.Series | pd.Index) -> pa.Array | pa.ChunkedArray:
     """The values as Arrow text, with no copy when they already are."""
-    text = column if isinstance(column.dtype, pd.StringDtype) else column.astype("str")
-    return pa.array(text.array, pa.large_string())
+    if isinstance(column.dtype, pd.StringDtype):
+        return pa.array(column.array, pa.large_string())
+    if column.dtype == object or "binary" in str(column.dtype):
+        column = pd.Index([_decoded(value) for value in column.tolist()], dtype=object)
+    return pa.array(column.astype("str").array, pa.large_string())
+
+
+def _decoded(value: object) -> object:
+    """Some programs store text as bytes. Other bytes, such as a UUID's, keep their identity."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
+
+
+def without_views(column: pd.Series) -> pd.Series:
+    """Arrow's view types, on which pandas can do little, as the plain types."""
+    if isinstance(column.dtype, pd.ArrowDtype) and "_view" in str(column.dtype):
+        return pd.Series(pa.array(column).to_pylist(), column.index, object, column.name)
+    return column
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
@@ -20,6 +35,7 @@ def distinct(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
 
     All further work is done once for each distinct value, not for each row.
     """
+    column = without_views(column)
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, values = column.array.codes, column.array.categories
     elif isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow":
@@ -61,6 +77,29 @@ def canonical(text: pa.Array) -> pa.Array:
         if pc.any(spelled).as_py():
             text = pc.if_else(spelled, word, text)
     return text
+
+
+def loose(text: pa.Array) -> pa.Array:
+    """One key for Pump-1, PUMP 1 and pump_1. A sign or a grade, as in -1 and A-, still counts."""
+    return pc.replace_substring_regex(pc.utf8_lower(text), r"(?:\s+|[_-])([\pL\pN])", r" \1")
+
+
+class LooseIndex:
+    """Finds known labels by their ``loose`` keys."""
+
+    def __init__(self, known: Sequence[object]) -> None:
+        keys = self._keys(known)
+        self._places = np.flatnonzero(~keys.duplicated(keep=False))
+        self._unique = keys[self._places]
+
+    def positions(self, labels: Sequence[object]) -> np.ndarray:
+        """For each label, the position of the only known one with its key, or -1."""
+        return spread(self._places, self._unique.get_indexer(self._keys(labels)), -1)
+
+    @staticmethod
+    def _keys(labels: Sequence[object]) -> pd.Index:
+        text = pa.array([str(label) for label in labels], pa.large_string())
+        return pd.Index(loose(canonical(text)).to_pandas())
 
 
 def as_labels(column: pd.Series, missing: Collection[str] = ()) -> pd.Categorical:

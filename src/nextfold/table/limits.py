@@ -11,6 +11,12 @@ MAX_LINE_BYTES = 4_000_000
 # A workbook's cells pass through Python objects, which take far more memory than text.
 MAX_WORKBOOK_BYTES = 1_000_000_000
 MAX_WORKBOOK_CELLS = 50_000_000
+_BATCH_BYTES = 16_000_000
+
+
+def batch_rows(most_rows: int, row_bytes: float) -> int:
+    """How many rows of that size to read at a time from a file that may be larger than memory."""
+    return max(1, min(most_rows, int(_BATCH_BYTES / max(row_bytes, 1))))
 
 
 def check_limit(source: str, found: int, limit: int, unit: str) -> None:

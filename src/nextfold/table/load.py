@@ -1,7 +1,7 @@
 """Files and frames -> a checked table."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,11 +12,11 @@ from nextfold.errors import InputError
 from nextfold.settings.parse import check_settings, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
 from nextfold.table import limits
+from nextfold.table.checks import checked_frame, recorded_uses
 from nextfold.table.doubts import doubts
-from nextfold.table.kinds import Use, kind_of, type_columns
+from nextfold.table.kinds import Use, kind_of
 from nextfold.table.labels import as_labels, joined_labels
-from nextfold.table.names import find_all, quoted, where
-from nextfold.table.reading import reading_record
+from nextfold.table.names import find_all, quoted
 from nextfold.table.roles import (
     column_uses,
     input_names,
@@ -26,8 +26,11 @@ from nextfold.table.roles import (
     wanted_names,
 )
 from nextfold.table.sources import Source, read_source, refuse_repeated_names
-from nextfold.table.spelling import Spelling, zone_name
-from nextfold.table.table import Groups, Table, Times
+from nextfold.table.table import Groups, Table, Times, numbered_codes
+from nextfold.table.values.date_columns import zone_name
+from nextfold.table.values.spelling import Spelling, column_spellings
+from nextfold.table.values.time_of_day import moments
+from nextfold.table.variants import merge_variants
 
 S = TypeVar("S", bound=TableSettings)
 
@@ -68,9 +71,18 @@ def open_table(data: Any, options: Mapping[str, Any], model: type[S]) -> tuple[S
     return settings, table
 
 
-def load_table(data: Any, settings: TableSettings, test_data: Any = None) -> Table:
-    """Read and check the data under validated settings. ``test_data`` replaces their path."""
-    return _load(data, settings, test_data)[1]
+def load_table(
+    data: Any,
+    settings: TableSettings,
+    test_data: Any = None,
+    recorded: Mapping[str, Any] | None = None,
+) -> Table:
+    """Read and check the data under validated settings. ``test_data`` replaces their path.
+
+    ``recorded`` is the ``reading`` of a saved run on this very data. Its choices are repeated and
+    no question is asked, so that the run keeps its table when a release learns to read more.
+    """
+    return _load(data, settings, test_data, recorded)[1]
 
 
 def _column_mistakes(data: Any, options: Mapping[str, Any], faulty: set[str]) -> list[str]:
@@ -88,8 +100,11 @@ def _column_mistakes(data: Any, options: Mapping[str, Any], faulty: set[str]) ->
     return match_columns(settings, columns)[1]
 
 
-def _load(data: Any, settings: S, test_data: Any) -> tuple[S, Table]:
-    source = read_source(data, settings, wanted_names(settings), numeric=may_be_numbers(settings))
+def _load(
+    data: Any, settings: S, test_data: Any, recorded: Mapping[str, Any] | None = None
+) -> tuple[S, Table]:
+    numeric = may_be_numbers(settings)
+    source = read_source(data, settings, wanted_names(settings), None, numeric, recorded)
     columns = list(source.frame.columns)
     refuse_repeated_names(source, set(columns))
     settings, mistakes = match_columns(settings, columns)
@@ -98,16 +113,26 @@ def _load(data: Any, settings: S, test_data: Any) -> tuple[S, Table]:
     roles = column_uses(settings, columns)
     uses: dict[str, Use] = {name: roles.get(name, "any") for name in columns}
     needed = {*inputs, *roles}
-    frame = _checked(source, uses, settings, needed)
-    reading = reading_record(source, frame, settings.target)
-    if source.path:
-        reading["doubts"] = doubts(source.frame, frame, settings.target, inputs)
+    if recorded is None:
+        source.spelling.learning = True
+    else:
+        source.spelling.columns = column_spellings(recorded)
+        uses = recorded_uses(uses, recorded)
+    frame, reading = checked_frame(source, uses, settings, needed, recorded)
+    reading["doubts"] = doubts(source.frame, frame, settings, inputs)
     main_rows, path, spelling = len(frame), source.path, source.spelling
     del source  # The text of a large file is as big as the table.
     test_data = settings.test_data if test_data is None else test_data
     if test_data is not None:
-        frame, reading["test_data"] = _with_test_rows(frame, test_data, settings, needed, reading)
-    frame = frame.reset_index(drop=True)
+        frame, reading["test_data"] = _with_test_rows(
+            frame, test_data, settings, needed, reading, recorded and recorded.get("test_data")
+        )
+    only = None if recorded is None else recorded.get("merged_labels", ())
+    frame, reading["merged_labels"] = merge_variants(frame.reset_index(drop=True), settings, only)
+    if recorded is None:
+        reading["numbered_codes"] = numbered_codes(frame, settings.categorical)
+    else:
+        reading["numbered_codes"] = recorded.get("numbered_codes", [])
     times = _times(frame, settings, spelling)
     table = Table(
         frame=frame,
@@ -125,73 +150,16 @@ def _load(data: Any, settings: S, test_data: Any) -> tuple[S, Table]:
     return settings, table
 
 
-def _checked(
-    source: Source, uses: Mapping[str, Use], settings: TableSettings, needed: set[str]
-) -> pd.DataFrame:
-    """The typed frame, once each column with a role has the values that the role needs."""
-    if source.frame.empty:
-        raise InputError(f"{source.name} has no rows below its column names.")
-    frame, mistakes = type_columns(
-        source.frame, uses, source.spelling, written=source.written, optional=uses.keys() - needed
-    )
-    refuse(mistakes)
-    known = frame[settings.target].notna().to_numpy()
-
-    def check(name: str | None, test: Callable[[pd.Series], Any], fault: str, advice: str) -> None:
-        if name in frame and (faulty := np.asarray(test(frame[name]))).any():
-            mistakes.append(f'"{name}" {fault} in {where(frame[name], faulty)}. {advice}')
-
-    def blank(column: pd.Series) -> np.ndarray:
-        return column.isna().to_numpy() | infinite(column)
-
-    def infinite(column: pd.Series) -> np.ndarray:
-        return np.isinf(column.to_numpy()) if column.dtype.kind == "f" else np.zeros_like(known)
-
-    if source.written and settings.footer_rows is None and _ends_in_sum(frame[settings.target]):
-        raise InputError(
-            f'Line {frame.index[-1]} of {source.name} holds the sum of "{settings.target}". Use '
-            "--footer-rows 1 to leave it out, or --footer-rows 0 if it is data."
-        )
-    mend = "Fill them in or remove those rows."
-    for name in settings.group:
-        check(name, blank, "has a blank group id", mend)
-    for name in settings.time:
-        check(name, blank, "has no time", mend)
-    check(settings.target, infinite, "is infinite", "Correct them, or use --missing inf.")
-    for role in (settings.label_end, settings.fold_column, settings.weight):
-        check(role, lambda column: blank(column) & known, "has no value beside a target", mend)
-    check(settings.weight, lambda column: column < 0, "has a negative weight", "Use 0 or more.")
-    if settings.weight and known.any() and not (frame[settings.weight][known] != 0).any():
-        mistakes.append(f'Every weight in "{settings.weight}" is 0. Choose another --weight.')
-    if len(settings.time) == 2 and not mistakes:
-        if kind_of(frame[settings.time[0]]) != "datetime":
-            raise InputError(
-                f'--time with two columns needs dates first, but "{settings.time[0]}" holds '
-                "numbers. Give the date column, then the time of day or the hour."
-            )
-        source.spelling.moments(*(frame[name] for name in settings.time))
-    refuse(mistakes)
-    return frame
-
-
-def _ends_in_sum(column: pd.Series) -> bool:
-    """Whether the last value is the total of many others, so that chance cannot explain it."""
-    if column.dtype.kind not in "iuf" or pd.isna(last := column.iloc[-1]):
-        return False
-    above = column.iloc[:-1]
-    is_sum = last != 0 and abs(above.sum() - last) <= 1e-4 * abs(last) < np.inf
-    return bool(is_sum and (above > 0).sum() >= 10 and not (above < 0).any())
-
-
 def _with_test_rows(
     frame: pd.DataFrame,
     data: Any,
     settings: TableSettings,
     needed: set[str],
     reading: dict[str, Any],
+    recorded: Mapping[str, Any] | None,
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The main table with the test table's rows after it, read as the main table's kinds."""
-    source = read_source(data, settings, list(frame.columns), reading)
+    source = read_source(data, settings, list(frame.columns), reading, recorded=recorded)
     matches = find_all(frame.columns, list(source.frame.columns))
     found = {name: match for name, match in matches.items() if match}
     if absent := sorted(needed - found.keys() - {settings.fold_column}):
@@ -206,7 +174,8 @@ def _with_test_rows(
     if settings.reference in found:
         uses[settings.reference] = uses[settings.target]
     try:
-        test = _checked(source, uses, settings.model_copy(update={"fold_column": None}), needed)
+        unfolded = settings.model_copy(update={"fold_column": None})
+        test, record = checked_frame(source, uses, unfolded, needed, recorded)
         limits.check_shape("With it, the table", len(frame) + len(test), frame.shape[1])
         nothing = np.full(len(test), -1)
         joined = {
@@ -217,7 +186,7 @@ def _with_test_rows(
         }
     except InputError as error:
         raise InputError(f"In --test-data: {error}") from None
-    return pd.DataFrame(joined, copy=False), reading_record(source, test, settings.target)
+    return pd.DataFrame(joined, copy=False), record
 
 
 def _joined(main: pd.Series, test: pd.Series, is_target: bool) -> pd.Series:
@@ -261,7 +230,7 @@ def _times(frame: pd.DataFrame, settings: TableSettings, spelling: Spelling) -> 
     if not settings.time:
         return None
     name, parts = " + ".join(settings.time), [frame[name] for name in settings.time]
-    column = spelling.moments(*parts) if len(parts) == 2 else parts[0]
+    column = moments(parts[0], parts[1], spelling) if len(parts) == 2 else parts[0]
     if column.dtype.kind == "M":
         return Times(name, column.to_numpy("datetime64[us]"), zone_name(column))
     return Times(name, column.to_numpy("float64"))

@@ -9,7 +9,8 @@ from nextfold.settings.table import SEPARATORS
 from nextfold.table.kinds import kind_of
 from nextfold.table.names import counted, quoted
 from nextfold.table.sources import Source
-from nextfold.table.spelling import NO_VALUE_WORDS
+from nextfold.table.values.spelling import NO_VALUE_WORDS, column_spellings, spellings_to_json
+from nextfold.table.values.units import DURATION
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -27,6 +28,7 @@ def reading_record(source: Source, typed: pd.DataFrame, target: str | None) -> d
     record["date_format"] = spelling.options.date_format
     record["missing"] = list(spelling.options.missing)
     record["date_columns"] = [name for name, dtype in typed.dtypes.items() if dtype.kind == "M"]
+    record["spellings"] = spellings_to_json(spelling.columns)
     if source.written and target and kind_of(typed[target]) == "category":
         record["kept_labels"] = sorted(NO_VALUE_WORDS.intersection(typed[target].unique()))
     return record
@@ -62,6 +64,9 @@ def describe_reading(reading: Mapping[str, Any] | None) -> list[str]:
     if dates := get("date_columns"):
         order = f", {_ORDERS[reading['date_order']]} (--date-order)" if get("date_order") else ""
         sentences.append(f"Read as dates: {quoted(dates)}{order}.")
+    sentences += _spelling_sentences(reading)
+    if get("merged_cells"):
+        sentences.append("The value of a merged cell counts for each cell that it covers.")
     for option in get("mixed", ()):
         what = "decimal mark" if option == "decimal" else "order of day and month"
         sentences.append(f"The columns differ in their {what}; each was read by its own.")
@@ -69,7 +74,30 @@ def describe_reading(reading: Mapping[str, Any] | None) -> list[str]:
         sentences.append(f"Taken as missing: {quoted(missing, 20)} (--missing).")
     if kept := get("kept_labels"):
         sentences.append(f"The target's {quoted(kept)} is a class; if it is none, use --missing.")
+    sentences += [
+        f'In "{name}", spellings such as "{variant}" and "{kept}" count as one (--labels).'
+        for name, (variant, kept) in get("merged_labels", {}).items()
+    ]
     return sentences + [f"Test data: {line}" for line in describe_reading(get("test_data"))]
+
+
+def _spelling_sentences(reading: Mapping[str, Any]) -> list[str]:
+    sentences = []
+    for name, found in column_spellings(reading).items():
+        if found.date_format:
+            sentences.append(
+                f'The numbers in "{name}" are dates in the format {found.date_format}; for a '
+                "plain count, use --date-format number."
+            )
+        if found.has_short_years:
+            sentences.append(
+                f'The two-digit years in "{name}" run from {found.first_year} on (--first-year).'
+            )
+        if found.unit == DURATION:
+            sentences.append(f'"{name}" holds durations or times of day, and was read as seconds.')
+        elif found.unit:
+            sentences.append(f'"{name}" was read as numbers, in {found.unit} (--categorical).')
+    return sentences
 
 
 def _origin(reading: Mapping[str, Any]) -> str:

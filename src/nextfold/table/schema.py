@@ -1,11 +1,10 @@
 """The inputs that a model was trained on, and the one way from any frame to its matrix."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,74 +12,23 @@ import pandas as pd
 from nextfold.errors import InputError
 from nextfold.settings.parse import did_you_mean, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
-from nextfold.table.free_text import is_free_text, plain_texts, text_hashes
+from nextfold.table.column import Column, seconds
+from nextfold.table.files.arrow import LONGEST_EXACT
 from nextfold.table.kinds import Kind, kind_of
 from nextfold.table.labels import as_labels, joined_labels, spread
 from nextfold.table.names import counted, find_all, index_names, quoted
 from nextfold.table.roles import input_names, match_columns
-from nextfold.table.spelling import Spelling, zone_name
 from nextfold.table.table import Table
+from nextfold.table.values.date_columns import datetimes, zone_name
+from nextfold.table.values.free_text import is_free_text, plain_texts, text_hashes
+from nextfold.table.values.spelling import Spelling, column_spellings
+from nextfold.table.values.time_of_day import moments
 
 MAX_CATEGORIES = 100_000
 """A column keeps its commonest categories. Rarer ones count as unseen."""
 
 _FEW_ROWS = 200
 _FEW_CELLS = 200
-
-
-@dataclass(frozen=True)
-class Column:
-    """One column of the matrix. ``parts`` names its sources when it is made of several."""
-
-    name: str
-    kind: Kind
-    role: Literal["input", "time", "group"] = "input"
-    categories: tuple[str, ...] = ()
-    zone: str | None = None
-    parts: tuple[str, ...] = ()
-
-    @property
-    def sources(self) -> tuple[str, ...]:
-        """The frame's columns that it is read from."""
-        return self.parts or (self.name,)
-
-    @cached_property
-    def _codes(self) -> dict[str, int]:
-        return {label: code for code, label in enumerate(self.categories)}
-
-    def _cell(self, value: Any) -> float:
-        """One clean value's number in the matrix, or a ``KeyError``."""
-        if self.kind == "category":
-            return self._code(value)
-        if self.kind == "number" and type(value) in (float, int, bool) and not abs(value) > 1e300:
-            return value
-        if self.kind == "datetime" and type(value) is pd.Timestamp and value.tzinfo is None:
-            return _seconds(value.asm8.astype("datetime64[us]"))
-        raise KeyError(value)
-
-    def _code(self, value: Any) -> float:
-        """The quick way for a few rows. A ``KeyError`` sends them the general way."""
-        if type(value) is float:
-            if value != value:
-                return np.nan
-            value = int(value) if value.is_integer() and 0 < abs(value) < 1e15 else None
-        if type(value) not in (str, int, bool):
-            raise KeyError(value)
-        return self._codes[str(value)]
-
-    @cached_property
-    def _index(self) -> pd.Index:
-        return pd.Index(self.categories, dtype="str")
-
-    @cached_property
-    def _by_number(self) -> dict[float, int]:
-        """Codes of the labels, such as "007", that a frame may hold as a number of their own."""
-        numbers = {}
-        for code, label in enumerate(self.categories):
-            with suppress(ValueError):
-                numbers[code] = float(label)
-        counts = Counter(numbers.values())
-        return {number: code for code, number in numbers.items() if counts[number] == 1}
 
 
 @dataclass(frozen=True)
@@ -140,7 +88,10 @@ class Schema:
                 columns.append(Column(name, kind, "input", seen, zone))
         reading = table.reading or {}
         spelling = {key: reading.get(key) for key in ("decimal", "date_order", "date_format")}
-        return cls(tuple(columns), {**spelling, "missing": list(settings.missing)})
+        spelling["missing"] = list(settings.missing)
+        spelling["spellings"] = reading.get("spellings", {})
+        spelling["loose_ids"] = settings.labels != "exact"
+        return cls(tuple(columns), spelling)
 
     def notes(self) -> list[str]:
         """Sentences for a run's summary about what was decided from the values."""
@@ -168,7 +119,7 @@ class Schema:
             if column.kind == "category":
                 matrix[:, at] = self._codes(column, parts)
             elif column.kind == "datetime":
-                matrix[:, at] = _seconds(self._wall_clock(column, parts))
+                matrix[:, at] = seconds(self._wall_clock(column, parts))
             elif column.kind == "text":
                 matrix[:, at] = text_hashes(parts[0], reader.missing_words)
             else:
@@ -180,6 +131,30 @@ class Schema:
         """Each text column's strings, trimmed, with "" where a row has none."""
         missing = self._reader().missing_words
         return {c.name: plain_texts(parts[0], missing) for c, parts in self._parts(frame, "text")}
+
+    def moments(self, frame: pd.DataFrame, name: str) -> np.ndarray:
+        """That column as ``Times.values`` holds it: dates in UTC if it has a zone, or floats."""
+        column, parts = next(self._only(name)._parts(frame))
+        if column.kind == "number":
+            return self._reader().numbers(parts[0]).astype("float64")
+        dates = self._dates(column, parts)
+        if column.zone is not None and dates.dt.tz is None:
+            dates = dates.dt.tz_localize(column.zone, np.ones(len(dates), bool), "shift_forward")
+        return dates.to_numpy("datetime64[us]")
+
+    def group_labels(self, frame: pd.DataFrame) -> pd.Categorical:
+        """Each row's group. A known one is spelled as in training, and a new one as it is here."""
+        name = next(column.name for column in self.columns if column.role == "group")
+        column, parts = next(self._only(name)._parts(frame))
+        labels = self._labels(column, parts)
+        codes = self._label_codes(column, parts, labels.categories)
+        known = column.labels.take(codes, fill_value=np.nan) if column.categories else np.nan
+        spelled = labels.categories.where(codes < 0, known)
+        recoded, names = pd.factorize(spelled)
+        return pd.Categorical.from_codes(spread(recoded, labels.codes, -1), names)
+
+    def _only(self, name: str) -> "Schema":
+        return replace(self, columns=tuple(c for c in self.columns if c.name == name))
 
     def unseen(self, frame: pd.DataFrame) -> dict[str, list[str]]:
         """For each column that has some, the frame's categories that training did not have."""
@@ -246,7 +221,7 @@ class Schema:
             raise KeyError
         rows = frame.to_numpy(object).tolist()
         return np.array(
-            [[c._cell(row[places[c.name]]) for c in self.columns] for row in rows], float
+            [[c.cell(row[places[c.name]]) for c in self.columns] for row in rows], float
         )
 
     def _parts(
@@ -276,10 +251,12 @@ class Schema:
     @cached_property
     def _options(self) -> ReadSettings:
         """Training's choices bind, so that no value's meaning depends on the rest of its batch."""
-        return ReadSettings(**self.spelling)
+        return ReadSettings(
+            **{k: v for k, v in self.spelling.items() if k in ReadSettings.model_fields}
+        )
 
     def _reader(self) -> Spelling:
-        return Spelling(self._options)
+        return Spelling(self._options, columns=column_spellings(self.spelling))
 
     def _labels(self, column: Column, parts: list[pd.Series]) -> pd.Categorical:
         if column.role == "group":
@@ -289,29 +266,38 @@ class Schema:
     def _codes(self, column: Column, parts: list[pd.Series]) -> np.ndarray:
         if len(parts) == 1 and len(parts[0]) <= _FEW_ROWS:
             with suppress(KeyError):
-                return np.array([column._code(value) for value in parts[0].tolist()], float)
+                return np.array([column.code(value) for value in parts[0].tolist()], float)
         labels = self._labels(column, parts)
-        codes = column._index.get_indexer(labels.categories).astype("float64")
-        codes[codes < 0] = np.nan
-        if len(parts) == 1 and parts[0].dtype.kind in "iuf":
-            for at in np.flatnonzero(np.isnan(codes)):
-                # Past 2**53 a float no longer tells one id from the next.
-                if abs(number := float(labels.categories[at])) < 2**53:
-                    codes[at] = column._by_number.get(number, np.nan)
-        return spread(codes, labels.codes, np.nan)
+        codes = self._label_codes(column, parts, labels.categories)
+        return spread(np.where(codes < 0, np.nan, codes), labels.codes, np.nan)
 
-    def _wall_clock(self, column: Column, parts: list[pd.Series]) -> np.ndarray:
+    def _label_codes(self, column: Column, parts: list[pd.Series], labels: pd.Index) -> np.ndarray:
+        """The code of each of the labels that ``parts`` have, or -1."""
+        codes = column.labels.get_indexer(labels)
+        if len(parts) == 1 and parts[0].dtype.kind in "iuf":
+            for at in np.flatnonzero(codes < 0):
+                if abs(number := float(labels[at])) < LONGEST_EXACT:
+                    codes[at] = column.codes_by_number.get(number, -1)
+        elif column.role == "group" and self.spelling.get("loose_ids") and (codes < 0).any():
+            codes[codes < 0] = column.loose_labels.positions(labels[codes < 0])
+        return codes
+
+    def _dates(self, column: Column, parts: list[pd.Series]) -> pd.Series:
         dates = parts[0]
         if len(parts) == 2:
-            dates = self._reader().moments(*parts)
+            dates = moments(dates, parts[1], self._reader())
         elif not (isinstance(dates.dtype, np.dtype) and dates.dtype.kind == "M"):
-            dates = self._reader().datetimes(dates)
+            dates = datetimes(dates, self._reader())
+        if isinstance(dates.dtype, pd.DatetimeTZDtype) and column.zone is None:
+            raise InputError(
+                f'"{column.name}" has a time zone, but had none in training. Convert it to '
+                "the clock of the training data and remove the zone."
+            )
+        return dates
+
+    def _wall_clock(self, column: Column, parts: list[pd.Series]) -> np.ndarray:
+        dates = self._dates(column, parts)
         if isinstance(dates.dtype, pd.DatetimeTZDtype):
-            if column.zone is None:
-                raise InputError(
-                    f'"{column.name}" has a time zone, but had none in training. Convert it to '
-                    "the clock of the training data and remove the zone."
-                )
             dates = dates.dt.tz_convert(column.zone).dt.tz_localize(None)
         return dates.to_numpy().astype("datetime64[us]", copy=False)
 
@@ -322,10 +308,6 @@ def input_kind(values: pd.Series, rows: np.ndarray, settings: TableSettings) -> 
     if kind != "category" or values.name in settings.categorical:
         return kind
     return "text" if values.name in settings.text or is_free_text(values.take(rows)) else kind
-
-
-def _seconds(times: Any) -> Any:
-    return (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
 def _seen(codes: np.ndarray, labels: np.ndarray | pd.Index) -> tuple[str, ...]:

@@ -1,25 +1,23 @@
-"""A path or a frame -> untyped columns, with the record of how they were read."""
+"""A path, a frame or records -> untyped columns, with the record of how they were read."""
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from nextfold.errors import InputError
-from nextfold.settings.parse import did_you_mean
 from nextfold.settings.table import ReadSettings
 from nextfold.table import limits
-from nextfold.table.delimited import read_delimited
+from nextfold.table.files.arrow import parquet_batches, read_parquet, to_frame, without_view_types
+from nextfold.table.files.delimited import delimited_batches, read_delimited
+from nextfold.table.files.formats import find_format, read_errors
 from nextfold.table.names import find, index_names, quoted
-from nextfold.table.spelling import Spelling
-
-_OTHER_FORMATS = (".xls", ".ods", ".xlsb", ".zip", ".xz", ".json", ".jsonl", ".feather", ".pkl")
+from nextfold.table.values.spelling import Spelling, column_spellings
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,8 @@ class Source:
     record: dict[str, Any]
     spelling: Spelling
     path: Path | None = None
+    stored: pa.Table | None = None
+    """A batch of a Parquet file in the file's own types."""
 
     @property
     def written(self) -> bool:
@@ -44,43 +44,119 @@ def read_source(
     wanted: Collection[str] = (),
     earlier: Mapping[str, Any] | None = None,
     numeric: Callable[[str], bool] = lambda name: False,
+    recorded: Mapping[str, Any] | None = None,
 ) -> Source:
-    """Read a file, or take a frame's columns without copying them.
+    """Read a whole file, or take a frame's columns without copying them.
 
     The ``wanted`` column names help to find the header. ``earlier`` is the record of a file of
     the same kind, which settles what this one leaves open. ``numeric`` says of a column's name
-    whether its digits need not be kept as they are written, which is faster.
+    whether its digits need not be kept as they are written, which is faster. ``recorded`` is the
+    record of this very source, whose choices are to be repeated.
     """
-    earlier = earlier or {}
-    path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+    earlier, path = earlier or {}, as_path(data)
+    exact = recorded is None or "long_integers" in recorded
     if path is None:
-        name, record = "The frame", {"format": "frame"}
-        frame = _columns_only(as_pandas(data), wanted)
-    else:
-        name = f'"{path}"'
-        frame, record = _read_file(path, options, wanted, earlier, numeric)
+        frame = _columns_only(as_pandas(data, exact), wanted)
+        return _source(None, frame, {"format": "frame"}, options, earlier)
+    with read_errors(path):
+        match find_format(path):
+            case "csv":
+                frame, record = read_delimited(path, options, wanted, numeric)
+            case "parquet":
+                frame = _columns_only(to_frame(read_parquet(path), exact), wanted)
+                record = {"format": "parquet"}
+            case "workbook":
+                from nextfold.table.files.workbook import read_workbook
+
+                fill = recorded is None or "merged_cells" in recorded
+                frame, record = read_workbook(
+                    path, options, wanted, earlier.get("sheet"), fill_merged=fill
+                )
+    return _source(path, frame, record, options, earlier)
+
+
+def read_source_batches(
+    path: Path,
+    options: ReadSettings,
+    wanted: Collection[str],
+    earlier: Mapping[str, Any],
+    most_rows: int,
+) -> Iterator[Source]:
+    """A file of any size in at least one batch, with its blank rows. A workbook is one batch."""
+    with read_errors(path):
+        match find_format(path):
+            case "csv":
+                for frame, record in delimited_batches(path, options, wanted, most_rows):
+                    yield _source(path, frame, record, options, earlier)
+            case "parquet":
+                for table in parquet_batches(path, most_rows):
+                    frame = _columns_only(to_frame(table), wanted)
+                    source = _source(path, frame, {"format": "parquet"}, options, earlier)
+                    yield replace(source, stored=table)
+            case "workbook":
+                from nextfold.table.files.workbook import read_workbook
+
+                sheet = earlier.get("sheet")
+                frame, record = read_workbook(path, options, wanted, sheet, keep_blanks=True)
+                yield _source(path, frame, record, options, earlier)
+
+
+def _source(
+    path: Path | None,
+    frame: pd.DataFrame,
+    record: dict[str, Any],
+    options: ReadSettings,
+    earlier: Mapping[str, Any],
+) -> Source:
     usual = {"date_order": earlier.get("date_order")}
     if record.get("separator") == earlier.get("separator"):
         usual["decimal"] = earlier.get("decimal")
-    # Where commas are decimal marks, they seldom separate the cells.
-    spelling = Spelling(options, usual, decimal_points=record.get("separator", ",") == ",")
+    spelling = Spelling(
+        options,
+        usual,
+        # Where commas are decimal marks, they seldom separate the cells.
+        decimal_points=record.get("separator", ",") == ",",
+        columns=column_spellings(earlier),
+    )
     if mark := record.get("decimal"):
         spelling.note("decimal", mark)
-    return Source(name, frame, record, spelling, path)
+    return Source(f'"{path}"' if path else "The frame", frame, record, spelling, path)
 
 
-def as_pandas(data: Any) -> pd.DataFrame:
-    """A pandas frame as it is; a polars frame or an Arrow table converted."""
-    if not isinstance(data, pd.DataFrame) and hasattr(data, "collect"):
+def as_path(data: Any) -> Path | None:
+    """The path that the data is, if it is one."""
+    return Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+
+
+def as_pandas(data: Any, exact: bool = True) -> pd.DataFrame:
+    """A pandas frame as it is; a polars frame, an Arrow table, a dict or a list of dicts converted.
+
+    A dict is one row, unless all its values are lists. ``exact`` is that of ``to_frame``.
+    """
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, Mapping):
+        return _from_dict(data)
+    if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
+        return pd.DataFrame(list(data), dtype=object)  # Objects keep every digit beside a None.
+    if hasattr(data, "collect"):
         data = data.collect()
-    if not isinstance(data, pd.DataFrame) and hasattr(data, "to_pandas"):
-        limits.check_shape("The frame", len(data), len(getattr(data, "columns", ())))
-        data = data.to_pandas(date_as_object=False)
-    if not isinstance(data, pd.DataFrame):
-        raise InputError(
-            f"The data is a {type(data).__name__}. Give a path, or a pandas or polars DataFrame."
-        )
-    return data
+    if hasattr(data, "columns") and hasattr(data, "to_pandas"):
+        limits.check_shape("The frame", len(data), len(data.columns))
+        table = data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data)
+        return to_frame(without_view_types(table), exact)
+    raise InputError(
+        f"The data is a {type(data).__name__}. Give a path, a pandas or polars DataFrame, or a "
+        "list with a dict for each row."
+    )
+
+
+def _from_dict(data: Mapping[Any, Any]) -> pd.DataFrame:
+    if not data or not all(map(pd.api.types.is_list_like, data.values())):
+        return pd.DataFrame([dict(data)], dtype=object)
+    if len(set(map(len, data.values()))) > 1:
+        raise InputError("The lists in the dict differ in length. Give each a value for each row.")
+    return pd.DataFrame(dict(data), dtype=object)
 
 
 def refuse_repeated_names(source: Source, used: Collection[str]) -> None:
@@ -89,6 +165,15 @@ def refuse_repeated_names(source: Source, used: Collection[str]) -> None:
     if repeated := [name for name, count in counts.items() if count > 1 and name in used]:
         raise InputError(
             f"{source.name} has several columns named {quoted(repeated)}. Rename or remove one."
+        )
+
+
+def refuse_unsaved_formulas(source: Source, used: Collection[str]) -> None:
+    """Refuse a ``used`` column whose values the workbook does not hold."""
+    if names := [name for name in source.record.get("unsaved_formulas", ()) if name in used]:
+        raise InputError(
+            f"{source.name} has formulas with no saved value in {quoted(names)}. Open it in a "
+            "spreadsheet program and save it again, or leave them out with --drop."
         )
 
 
@@ -101,59 +186,3 @@ def _columns_only(frame: pd.DataFrame, wanted: Collection[str]) -> pd.DataFrame:
         if name and find(name, list(wanted)) and not find(name, names):
             plain[name] = frame.index.get_level_values(level).array
     return plain
-
-
-def _read_file(
-    path: Path,
-    options: ReadSettings,
-    wanted: Collection[str],
-    earlier: Mapping[str, Any],
-    numeric: Callable[[str], bool],
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    suffix = path.suffix.lower()
-    try:
-        if not path.exists():
-            near = os.listdir(path.parent) if path.parent.is_dir() else []
-            raise InputError(f'There is no file "{path}".{did_you_mean(path.name, near)}')
-        if not path.is_file() or suffix in _OTHER_FORMATS:
-            raise InputError(f'Cannot read "{path}". Give one CSV, TSV, xlsx or Parquet file.')
-        if suffix in (".xlsx", ".xlsm"):
-            from nextfold.table.workbook import read_workbook
-
-            return read_workbook(path, options, wanted, earlier.get("sheet"))
-        if suffix in (".parquet", ".pq"):
-            return _columns_only(_read_parquet(path), wanted), {"format": "parquet"}
-        return read_delimited(path, options, wanted, numeric)
-    except MemoryError:
-        raise InputError(f'"{path}" does not fit in memory. Use a part of it.') from None
-    except (OSError, pa.ArrowInvalid) as error:
-        reason = str(getattr(error, "strerror", None) or error).rstrip(".")
-        raise InputError(
-            f'Cannot read "{path}": {reason}. Check the file, or export it again.'
-        ) from None
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
-    from pyarrow.parquet import ParquetFile
-
-    source = f'"{path}"'
-    with ParquetFile(path) as file:
-        about, schema = file.metadata, file.schema_arrow
-    limits.check_shape(source, about.num_rows, about.num_columns)
-    size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-    limits.check_limit(source, size, limits.MAX_BYTES, "unpacked bytes")
-    # A repeated text is stored once, so its full size shows only in the dictionary's use.
-    text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
-    with ParquetFile(path, read_dictionary=text) as file:
-        table = file.read()
-    size = sum(
-        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices), min_count=0).as_py()
-        for name, column in zip(table.column_names, table.columns, strict=True)
-        if name in text and pa.types.is_dictionary(column.type)
-        for chunk in column.chunks
-    )
-    limits.check_limit(source, size, limits.MAX_BYTES, "unpacked bytes")
-    for at, name in enumerate(table.column_names):
-        if name in text:
-            table = table.set_column(at, name, table.column(at).cast(pa.large_string()))
-    return table.to_pandas(date_as_object=False)

@@ -9,19 +9,23 @@ import numpy as np
 import pandas as pd
 
 from nextfold.errors import InputError
-from nextfold.settings.table import ReadSettings
+from nextfold.settings.table import TableSettings
 from nextfold.table.doubts import doubts
-from nextfold.table.kinds import guess_kind, kind_of, type_columns
+from nextfold.table.kinds import Use, guess_kind, kind_of, type_columns
 from nextfold.table.labels import distinct
 from nextfold.table.reading import reading_record
 from nextfold.table.sources import read_source, refuse_repeated_names
+from nextfold.table.values.free_text import is_free_text
 
 _ID_WORDS = re.compile(
     r"(\b|_)(id|code|key|customer|user|client|patient|subject|machine|device|sensor|unit|site|"
     r"store|shop|station|account|batch|group|cluster|school|city)(id|code)?(\b|_)|[a-z](?-i:I[dD])$",
     re.IGNORECASE,
 )
-_COUNTED_TIME = re.compile(r"year|time(stamp)?|date|period|step|cycle|wave", re.IGNORECASE)
+_COUNTED_TIME = re.compile(
+    r"year([ _]?(month|week|quarter))?|time(stamp)?|date|period|step|cycle|wave", re.IGNORECASE
+)
+_LABELLED = ("category", "text")
 _CLOCK_WORDS = re.compile(r"time|hour|hr|time.of.day", re.IGNORECASE)
 
 
@@ -48,21 +52,23 @@ class Survey:
     mistakes: tuple[str, ...]
 
 
-def survey(data: Any, options: ReadSettings, wanted: Collection[str] = ()) -> Survey:
+def survey(data: Any, options: TableSettings, wanted: Collection[str] = ()) -> Survey:
     """Read a table and describe it, also when some columns cannot be read yet."""
     source = read_source(data, options, wanted)
     raw = source.frame
     refuse_repeated_names(source, set(raw.columns))
     if raw.empty:
         raise InputError(f"{source.name} has no rows below its column names.")
-    typed, mistakes = type_columns(
-        raw, dict.fromkeys(raw.columns, "any"), source.spelling, written=source.written
-    )
+    source.spelling.learning = True
+    uses: dict[str, Use] = dict.fromkeys(raw.columns, "any")
+    found = type_columns(raw, uses, source.spelling, written=source.written)
+    typed, mistakes = found.frame, map(str, found.mistakes.values())
     columns, groups, counters = [], [], []
     for name, values in typed.items():
         codes, text = distinct(raw[name])
         failed = isinstance(values.dtype, pd.StringDtype)
         kind = guess_kind(values, source.spelling, source.written) if failed else kind_of(values)
+        kind = "text" if kind == "category" and is_free_text(values) else kind
         examples = tuple(text[:3].to_pylist())
         column = ColumnFacts(name, kind, len(text), int(values.isna().sum()), examples)
         columns.append(column)
@@ -71,15 +77,15 @@ def survey(data: Any, options: ReadSettings, wanted: Collection[str] = ()) -> Su
             counters.append(name)
         # Among ids, NA is a value: only blanks count against a group.
         repeats = 3 <= column.distinct <= len(values) / 2 and (codes >= 0).all()
-        by_name = _ID_WORDS.search(name) and (whole or kind == "category")
-        if repeats and (by_name or (kind == "category" and column.distinct >= 10)):
+        by_name = _ID_WORDS.search(name) and (whole or kind in _LABELLED)
+        if repeats and (by_name or (kind in _LABELLED and column.distinct >= 10)):
             groups.append((not by_name, -column.distinct, name))
     times = _times(columns)
     if times:
         groups += [(False, 0, name) for name in _panel_ids(raw, typed, columns, times[0])]
     names = [name for *_, name in sorted(groups) if not any(name in time for time in times)]
     reading = reading_record(source, typed, None)
-    reading["doubts"] = doubts(raw, typed, None, list(typed))
+    reading["doubts"] = doubts(raw, typed, options, list(typed))
     return Survey(
         columns=tuple(columns),
         groups=tuple(dict.fromkeys(names)),
@@ -101,7 +107,7 @@ def _panel_ids(
         for c in columns
         if moments.max() + 1 < len(raw)
         and 3 <= c.distinct <= most
-        and (c.kind == "category" or typed[c.name].dtype.kind in "iu")
+        and (c.kind in _LABELLED or typed[c.name].dtype.kind in "iu")
         and pd.Index(moments * (c.distinct + 1) + distinct(raw[c.name])[0]).is_unique
     ]
 

@@ -10,7 +10,7 @@ from nextfold.errors import InputError
 from nextfold.settings.parse import did_you_mean
 from nextfold.settings.table import TableSettings, Task
 from nextfold.table import limits
-from nextfold.table.labels import spread
+from nextfold.table.labels import LooseIndex, spread
 from nextfold.table.names import quoted
 
 
@@ -87,8 +87,10 @@ class Target:
             return values.to_numpy("float64", na_value=np.nan, copy=True)
         codes, labels = pd.factorize(values)
         known = {label: code for code, label in enumerate(self.classes)}
-        found = [known.get(_python(label), -1) for label in labels.tolist()]
-        return spread(np.array(found, dtype=np.int64), codes, -1)
+        found = np.array([known.get(_python(label), -1) for label in labels.tolist()], np.int64)
+        if (found < 0).any():  # New rows may spell as YES the class that training called Yes.
+            found = np.where(found < 0, LooseIndex(self.classes).positions(labels), found)
+        return spread(found, codes, -1)
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """The labels of class codes, as the user gave them. Regression values pass through."""

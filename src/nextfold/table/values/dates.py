@@ -11,19 +11,43 @@ import pyarrow.compute as pc
 
 from nextfold.errors import InputError
 from nextfold.table.labels import mask
-from nextfold.table.numbers import parse_numbers
+from nextfold.table.values.date_patterns import (
+    PERIODS,
+    POSSIBLE_NUMBERS,
+    TELLING_NUMBERS,
+    full_year,
+    parse_spelling,
+)
+from nextfold.table.values.numbers import captured_number, parse_numbers
 
-NO_DATE = np.datetime64("NaT", "us")
-COUNTED_FORMATS = {"excel": ("1899-12-30", 86_400), "unix": ("1970-01-01", 1)}
-"""Dates written as a count: its origin, and its unit in seconds."""
+COUNTED_FORMATS = {
+    "excel": ("1899-12-30", 86_400_000),
+    "unix": ("1970-01-01", 1000),
+    "unix-ms": ("1970-01-01", 1),
+}
+"""Dates written as a count: its origin, and its unit in milliseconds."""
 
+# English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTH_NAMES = (
-    "january february march april may june july august september october november december"
+    "january januar janvier enero gennaio janeiro januari jänner",
+    "february februar février febrero febbraio fevereiro februari",
+    "march märz mars marzo março maart mrz mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
 )
 _MONTHS = {
     spelling: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for number, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
     for spelling in (name, name[:3], name[:4])
+    if spelling != "jui"  # Both juin and juillet.
 }
 _CLOCK = (
     r"(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?)?"
@@ -31,10 +55,13 @@ _CLOCK = (
 )
 _ZONE = r"\s*(?P<zone>z|utc|gmt)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 _STAMP = (
-    r"^(?P<day>.{6,}?)(?:(?:t|,?\s+(?:at\s+)?)"
+    r"^(?P<day>.{5,}?)(?:(?:t|,?\s+(?:at\s+)?)"
     r"(?P<clock>\d{1,2}(?:[:.h]\d\d[\d:.,]*(?:\pZ*[ap]\.?m\.?)?|\pZ*[ap]m))" + _ZONE + ")?$"
 )
-_FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+|(?<=\d)(st|nd|rd|th)\b")
+_FILLER = re.compile(
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+|(?<=\d)(st|nd|rd|th|er)\b| de\b"
+)
+_MONTH_AND_YEAR = re.compile(r"([^\W\d]+)\.?[-/ ]?'?(\d\d)")
 _DIGITS_ONLY = re.compile(
     r"\d{1,2}/\d{1,2}/\d\d|\d\d[.-]\d\d[.-]\d\d|\d{1,2}[./ -] ?\d{1,2}[./ -] ?\d{4}"
 )
@@ -44,11 +71,13 @@ _DIGITS_ONLY = re.compile(
 class Stamps:
     """Parsed text. ``readings`` has the wall-clock times under each order of day and month.
 
-    ``offsets`` is the distance from UTC in minutes, NaN where the text gives none.
+    ``offsets`` is the distance from UTC in minutes, NaN where the text gives none. ``short``
+    marks the texts whose year has two digits.
     """
 
     readings: dict[str, np.ndarray]
     offsets: np.ndarray
+    short: np.ndarray
 
 
 def plain_stamps(text: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, timezone | None] | None:
@@ -75,28 +104,51 @@ def parse_stamps(text: pa.Array) -> Stamps:
     since_midnight = np.where(mask(pc.equal(clock, "")), np.timedelta64(0), parse_clocks(clock))
     days = pc.dictionary_encode(parts.field("day").fill_null(""))
     spellings = days.dictionary.to_pylist()
-    readings = {
-        order: np.array([_day(day, order) for day in spellings], "datetime64[us]")[
-            days.indices.to_numpy()
-        ]
-        + since_midnight
+    by_day = {
+        order: np.array([_day(day, order) for day in spellings], "datetime64[us]")
         for order in ("dmy", "mdy", "ymd")
     }
-    offsets = _number(parts, "hours") * 60 + np.nan_to_num(_number(parts, "minutes"))
+    unread = np.all([np.isnat(dates) for dates in by_day.values()], axis=0)
+    for period in PERIODS if unread.any() else ():
+        starts = parse_spelling(days.dictionary, period)
+        by_day = {order: np.fmin(dates, starts) for order, dates in by_day.items()}
+    readings = {
+        order: dates[days.indices.to_numpy()] + since_midnight for order, dates in by_day.items()
+    }
+    offsets = captured_number(parts, "hours") * 60 + np.nan_to_num(
+        captured_number(parts, "minutes")
+    )
     offsets = np.where(mask(pc.equal(parts.field("sign"), "-")), -offsets, offsets)
     offsets[np.isnan(offsets) & mask(pc.not_equal(parts.field("zone"), ""))] = 0
     offsets[np.abs(offsets) >= 24 * 60] = np.nan
-    return Stamps(readings, offsets)
+    return Stamps(readings, offsets, ~mask(pc.match_substring_regex(parts.field("day"), r"\d{4}")))
+
+
+def lack_years(text: pa.Array) -> bool:
+    """Whether texts such as Jan-19 are days of the year, and not months with their years."""
+    if not all(_MONTH_AND_YEAR.fullmatch(value or "") for value in text[:1].to_pylist()):
+        return False
+    found = [_MONTH_AND_YEAR.fullmatch(value) for value in text.drop_null()[:400].to_pylist()]
+    months, numbers = ({each[part] for each in found if each} for part in (1, 2))
+    fit_days = bool(numbers) and min(numbers) >= "01" and max(numbers) <= "31"
+    return fit_days and (len(numbers) >= 28 or len(months) <= 2 < len(numbers))
+
+
+def counted_dates(counts: np.ndarray, pattern: str) -> np.ndarray:
+    """The dates of numbers in one of ``COUNTED_FORMATS``; NaT where they are absurd."""
+    origin, unit = COUNTED_FORMATS[pattern]
+    milliseconds = counts.astype("float64") * unit
+    plausible = np.where(np.abs(milliseconds) < 1e14, milliseconds, np.nan)
+    return np.datetime64(origin, "us") + np.round(plausible).astype("timedelta64[ms]")
 
 
 def parse_pattern(text: pa.Array, pattern: str) -> pd.DatetimeIndex:
-    """Read each text by a strptime pattern or one of ``COUNTED_FORMATS``; NaT where it fails."""
+    """Read each text by a ``date_format``; NaT where it fails."""
     if pattern in COUNTED_FORMATS:
-        origin, unit = COUNTED_FORMATS[pattern]
-        seconds = parse_numbers(pc.replace_substring(text, ",", "."), ".") * unit
-        plausible = np.where(np.abs(seconds) < 1e11, seconds, np.nan)
-        since = np.round(plausible * 1000).astype("timedelta64[ms]")
-        return pd.DatetimeIndex(np.datetime64(origin) + since)
+        counts = parse_numbers(pc.replace_substring(text, ",", "."), ".")
+        return pd.DatetimeIndex(counted_dates(counts, pattern))
+    if pattern in (*TELLING_NUMBERS, *POSSIBLE_NUMBERS):
+        return pd.DatetimeIndex(parse_spelling(text, pattern))
     try:
         zoned = "%z" in pattern.lower()
         return pd.to_datetime(text.to_pylist(), format=pattern, errors="coerce", utc=zoned)
@@ -107,19 +159,13 @@ def parse_pattern(text: pa.Array, pattern: str) -> pd.DatetimeIndex:
 def parse_clocks(text: pa.Array) -> np.ndarray:
     """Each time of day (18:00, 18.00.00, 6 pm, 18) as the time since midnight, or NaT."""
     parts = pc.extract_regex(pc.utf8_lower(text), f"^{_CLOCK}$")
-    hour = _number(parts, "hour")
-    minute, second = (np.nan_to_num(_number(parts, name)) for name in ("minute", "second"))
+    hour = captured_number(parts, "hour")
+    minute, second = (np.nan_to_num(captured_number(parts, name)) for name in ("minute", "second"))
     morning, evening = (mask(pc.starts_with(parts.field("half"), half)) for half in "ap")
     hour = np.where(morning | evening, np.where(hour <= 12, hour % 12 + 12 * evening, np.nan), hour)
     seconds = hour * 3600 + minute * 60 + second
     seconds[(minute >= 60) | (second >= 61) | (seconds > 24 * 3600)] = np.nan
     return np.round(seconds * 1e6).astype("timedelta64[us]")
-
-
-def _number(parts: pa.StructArray, name: str) -> np.ndarray:
-    text = pc.replace_substring(parts.field(name), ",", ".")
-    numbers = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
-    return numbers.to_numpy(zero_copy_only=False, writable=True)
 
 
 def _day(text: str, order: str) -> date | None:
@@ -140,35 +186,14 @@ def _day(text: str, order: str) -> date | None:
             if len(numbers) == 2:
                 day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
                 return date(_year(year), months[0], int(day))
-            if len(numbers) == 1 and len(numbers[0]) == 4:
-                return date(int(numbers[0]), months[0], 1)
-        return _period_start(text)
+            if len(numbers) == 1 and (len(numbers[0]) == 4 or _MONTH_AND_YEAR.fullmatch(text)):
+                return date(_year(numbers[0]), months[0], 1)
     except (ValueError, OverflowError):
-        return None
-
-
-def _period_start(text: str) -> date | None:
-    year = r"(?P<year>(?:1[6-9]|2[01])\d\d)"
-    for pattern in (
-        rf"{year}(?P<month>\d\d)(?P<day>\d\d)",
-        rf"{year}[-/m](?P<month>\d\d)",
-        rf"(?P<month>\d\d?)[-/]{year}",
-        rf"{year}[- ]?q(?P<quarter>[1-4])",
-        rf"q(?P<quarter>[1-4])[-/ ]{year}",
-        rf"{year}-?w(?P<week>\d\d)",
-    ):
-        if found := re.fullmatch(pattern, text):
-            part = {name: int(value) for name, value in found.groupdict().items()}
-            if "week" in part:
-                return date.fromisocalendar(part["year"], part["week"], 1)
-            month = part["month"] if "month" in part else part["quarter"] * 3 - 2
-            return date(part["year"], month, part.get("day", 1))
+        pass
     return None
 
 
 def _year(text: str) -> int:
-    """Two digits are 1969 to 2068, as in strptime."""
     if len(text) not in (2, 4):
         raise ValueError(text)
-    year = int(text)
-    return year if len(text) == 4 else year + (1900 if year >= 69 else 2000)
+    return int(text) if len(text) == 4 else int(full_year(int(text)))

@@ -1,9 +1,7 @@
-"""Columns of any dtype -> numbers and dates, by the spelling that their source uses."""
+"""How a source writes its values, and its columns of any dtype -> numbers."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import timedelta, timezone
+from dataclasses import asdict, dataclass, field, replace
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
@@ -16,10 +14,24 @@ import pyarrow.compute as pc
 
 from nextfold.errors import InputError
 from nextfold.settings.table import ReadSettings
-from nextfold.table.dates import NO_DATE, parse_clocks, parse_pattern, parse_stamps, plain_stamps
-from nextfold.table.labels import among, arrow_text, canonical, distinct, mask, spread
+from nextfold.table.labels import (
+    among,
+    arrow_text,
+    canonical,
+    distinct,
+    mask,
+    spread,
+    without_views,
+)
 from nextfold.table.names import quoted, where
-from nextfold.table.numbers import currencies, parse_numbers, plain_numbers, shows_decimal_point
+from nextfold.table.values.numbers import (
+    currencies,
+    hints_at_thousands,
+    parse_numbers,
+    plain_numbers,
+    shows_decimal_point,
+)
+from nextfold.table.values.units import DURATION, parse_durations, without_unit
 
 NO_VALUE_WORDS = frozenset(
     spelled
@@ -38,6 +50,16 @@ class AmbiguousError(InputError):
     """A column can be read in two ways. Another column of its source may settle which."""
 
 
+@dataclass(frozen=True)
+class ColumnSpelling:
+    """What only a whole column can show. Training records it, and it then holds for any row."""
+
+    date_format: str | None = None
+    first_year: int | None = None
+    has_short_years: bool = False
+    unit: str | None = None
+
+
 @dataclass
 class Spelling:
     """How one source writes its values.
@@ -46,12 +68,18 @@ class Spelling:
     columns have ``shown``, else by what was ``usual`` in training; else it is refused. While
     ``waiting``, other columns may still show something, so only the first two count.
     ``decimal_points`` says that in such a source a point is never a thousands mark by itself.
+
+    ``columns`` is found while ``learning`` from a training table, and is otherwise given.
+    ``proven`` holds the choices that columns have shown, for their later batches.
     """
 
     options: ReadSettings
     usual: Mapping[str, Any] = field(default_factory=dict)
     decimal_points: bool = True
     waiting: bool = False
+    learning: bool = False
+    columns: dict[str, ColumnSpelling] = field(default_factory=dict)
+    proven: dict[tuple[str, str], str] = field(default_factory=dict)
     shown: dict[str, set[str]] = field(
         default_factory=lambda: {option: set() for option in _SETTLED_BY}
     )
@@ -64,10 +92,29 @@ class Spelling:
         """Text that is missing in a column of any kind."""
         return _missing_values(self.options.missing)[0]
 
-    def note(self, option: str, choice: str) -> None:
+    def of(self, column: pd.Series) -> ColumnSpelling:
+        """What is known of this column."""
+        return self.columns.get(str(column.name), ColumnSpelling())
+
+    def learn(self, column: pd.Series, **found: Any) -> None:
+        """Record fields of the column's ``ColumnSpelling``."""
+        self.columns[str(column.name)] = replace(self.of(column), **found)
+
+    def date_format(self, column: pd.Series) -> str | None:
+        """The pattern of the column's dates, if they need one."""
+        given = self.options.date_format
+        return self.of(column).date_format or (None if given == "number" else given)
+
+    def note(self, option: str, choice: str, column: pd.Series | None = None) -> None:
         """Record that a column can only be read by that choice."""
+        if column is not None and self.waiting:
+            self.proven[option, str(column.name)] = choice
         self.shown[option].add(choice)
         self.used[option].add(choice)
+
+    def fixed(self, option: str, column: pd.Series) -> str | None:
+        """The choice that the user made, or that earlier rows of the column proved."""
+        return getattr(self.options, option) or self.proven.get((option, str(column.name)))
 
     def is_blank(self, text: pa.Array) -> pa.Array:
         """Whether each text stands for no number or date."""
@@ -75,11 +122,14 @@ class Spelling:
 
     def numbers(self, column: pd.Series) -> np.ndarray:
         """The column as NumPy numbers, NaN where missing. Anything else is refused by its rows."""
+        column = without_views(column)
         if column.dtype.kind in "biuf":
             plain = isinstance(column.dtype, np.dtype)
             values = column.to_numpy() if plain else _without_mask(column)
         elif column.dtype.kind == "m":
             values = column.astype("timedelta64[us]").dt.total_seconds().to_numpy()
+            if self.learning:
+                self.learn(column, unit=DURATION)
         elif column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype):
             values = self._object_numbers(column)
         elif (quick := self.plain_numbers(column)) is not None:
@@ -101,8 +151,8 @@ class Spelling:
         if numbers is None:
             return None
         if pa.types.is_floating(numbers.type):
-            if self.options.decimal != "," and shows_decimal_point(text):
-                self.note("decimal", ".")
+            if self.fixed("decimal", column) != "," and shows_decimal_point(text):
+                self.note("decimal", ".", column)
             elif pc.any(pc.match_substring(text, ".")).as_py():
                 return None
         return self._without_codes(numbers.to_numpy(zero_copy_only=False))
@@ -130,77 +180,20 @@ class Spelling:
             return spread(np.where(blank, np.nan, mask(pc.equal(flags, "True"))), codes, np.nan)
         if len(signs := currencies(text)) > 1:
             raise InputError(f'"{column.name}" mixes the currencies {quoted(signs)}. Use one.')
+        unit = self.of(column).unit
+        digits = without_unit(text, unit) if unit else text
         readings = {
-            mark: np.where(blank, np.nan, parse_numbers(text, mark))
-            for mark in self.options.decimal or ".,"
+            mark: np.where(blank, np.nan, parse_numbers(digits, mark))
+            for mark in self.fixed("decimal", column) or ".,"
         }
-        numbers = self._choose("decimal", readings, column, text)
+        numbers = self.choose("decimal", readings, column, digits)
+        if unit == DURATION:
+            numbers = np.fmin(numbers, np.where(blank, np.nan, parse_durations(text)))
         advice = "or use --categorical if the column holds codes"
-        _refuse_strays(column, codes, text, np.isnan(numbers) & ~blank, "numbers", advice)
+        refuse_strays(column, codes, text, np.isnan(numbers) & ~blank, "numbers", advice)
         return spread(numbers, codes, np.nan)
 
-    def datetimes(self, column: pd.Series) -> pd.Series:
-        """The column as ``datetime64[us]``, with its zone if it has one."""
-        if isinstance(column.dtype, pd.PeriodDtype):
-            column = column.dt.start_time
-        if column.dtype.kind == "M" and isinstance(column.dtype, pd.ArrowDtype):
-            zone = getattr(column.dtype.pyarrow_dtype, "tz", None)
-            stamps = pa.array(column).cast(pa.timestamp("us", zone), safe=False)
-            column = stamps.to_pandas().set_axis(column.index).rename(column.name)
-        if column.dtype.kind == "M":
-            return column if column.dt.unit == "us" else column.dt.as_unit("us")
-        is_plain = isinstance(column.dtype, pd.StringDtype) and not self.options.date_format
-        # A code for no date, such as 1900-01-01, is itself a valid date.
-        is_plain = is_plain and not any(re.match(r"\d{4}-", code) for code in self.options.missing)
-        if is_plain and (quick := plain_stamps(arrow_text(column))):
-            values, zone = quick
-        else:
-            codes, text = distinct(column)
-            text = pc.if_else(self.is_blank(text), None, canonical(text))
-            values, zone = self._stamps(column, codes, text)
-            values = spread(values, codes, NO_DATE)
-        dates = pd.Series(values, column.index, name=column.name, copy=not values.flags.writeable)
-        return dates if zone is None else dates.dt.tz_localize("UTC").dt.tz_convert(zone)
-
-    def _stamps(
-        self, column: pd.Series, codes: np.ndarray, text: pa.Array
-    ) -> tuple[np.ndarray, timezone | None]:
-        """Each distinct text's time (in UTC when there is a zone), and the zone."""
-        known = mask(text.is_valid())
-        advice = "or give their spelling with --date-format"
-        pattern = self.options.date_format
-        if pattern and (dates := parse_pattern(text, pattern)).notna().any():
-            _refuse_strays(column, codes, text, dates.isna() & known, "dates", advice)
-            return dates.tz_localize(None).to_numpy("datetime64[us]"), dates.tz
-        if quick := plain_stamps(text):
-            return quick
-        stamps = parse_stamps(text)
-        values = self._choose("date_order", self._likely(stamps.readings), column, text)
-        _refuse_strays(column, codes, text, np.isnat(values) & known, "dates", advice)
-        zoned = known & ~np.isnan(stamps.offsets)
-        if not zoned.any():
-            return values, None
-        if (known & ~zoned).any():
-            raise InputError(
-                f'"{column.name}" has times with a UTC offset, but none in '
-                f"{where(column, spread(known & ~zoned, codes, False))}. Give all or none."
-            )
-        offsets = np.unique(stamps.offsets[zoned])
-        zone = timezone(timedelta(minutes=offsets[0] if len(offsets) == 1 else 0))
-        return values - stamps.offsets.astype("timedelta64[m]"), zone
-
-    def _likely(self, readings: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        if order := self.options.date_order:
-            return {order: readings[order]}
-        # Nearly every 25/01/24 is also a valid 2025-01-24. Read in the wrong order, days become
-        # years, so the year-first reading counts only when it spans less time.
-        dmy, ymd = (readings[order][~np.isnat(readings[order])] for order in ("dmy", "ymd"))
-        if len(dmy) >= len(ymd) > 0 and np.ptp(ymd) >= np.ptp(dmy):
-            kept = ("dmy", "mdy", self.usual.get("date_order"))
-            return {order: values for order, values in readings.items() if order in kept}
-        return readings
-
-    def _choose(
+    def choose(
         self, option: str, readings: dict[str, np.ndarray], column: pd.Series, text: pa.Array
     ) -> np.ndarray:
         """The reading that makes sense of the most values."""
@@ -210,12 +203,13 @@ class Spelling:
         differ = np.any([(readings[c] != first) & ~np.isnan(first) for c in best], axis=0)
         if not differ.any():
             if len(best) < len(readings):
-                self.note(option, best[0])
+                self.note(option, best[0], column if len(best) == 1 else None)
             return first
         examples = text.filter(differ)
         usual = self.usual.get(option)
         if option == "decimal" and not usual and self.decimal_points:
-            usual = None if pc.any(pc.match_substring(examples, ",")).as_py() else "."
+            has_commas = pc.any(pc.match_substring(examples, ",")).as_py()
+            usual = None if has_commas or (self.learning and hints_at_thousands(text)) else "."
         settled = self.shown[option] or ({usual} if usual else set())
         agreed = set() if self.waiting else settled.intersection(best)
         if len(agreed) != 1:
@@ -226,31 +220,23 @@ class Spelling:
         self.used[option] |= agreed
         return readings[agreed.pop()]
 
-    def moments(self, days: pd.Series, clock: pd.Series) -> pd.Series:
-        """A date column and a column of times of day, or of hours, as one."""
-        dates = self.datetimes(days)
-        if clock.dtype.kind == "m":
-            return dates + clock.astype("timedelta64[us]")
-        if clock.dtype.kind == "M":  # Spreadsheets put a time of day on a day of their own.
-            clock = self.datetimes(clock).dt.time
-        if clock.dtype.kind in "iuf":
-            hours = self.numbers(clock).astype("float64")
-            codes, text = distinct(clock)
-            wrong = np.zeros(len(text), dtype=bool)
-            wrong[codes[(hours < 0) | (hours > 24)]] = True
-            _refuse_strays(clock, codes, text, wrong, "hours", "as hours run from 0 to 24")
-            since = np.round(hours * 3600e6).astype("timedelta64[us]")
-        else:
-            codes, text = distinct(clock)
-            times = parse_clocks(canonical(text))
-            wrong = np.isnat(times) & ~mask(self.is_blank(text))
-            _refuse_strays(clock, codes, text, wrong, "times of day", "or write them like 18:30")
-            since = spread(times, codes, "NaT")
-        zone = dates.dt.tz
-        wall = dates.dt.tz_localize(None).dt.normalize() + since
-        if zone is None:
-            return wall
-        return wall.dt.tz_localize(zone, np.ones(len(wall), dtype=bool), "shift_forward")
+
+def column_spellings(record: Mapping[str, Any]) -> dict[str, ColumnSpelling]:
+    """The spellings that a reading record or a schema keeps."""
+    return {name: ColumnSpelling(**found) for name, found in record.get("spellings", {}).items()}
+
+
+def spellings_to_json(columns: Mapping[str, ColumnSpelling]) -> dict[str, dict[str, Any]]:
+    """The inverse of ``column_spellings``."""
+    return {
+        name: {key: value for key, value in asdict(found).items() if value}
+        for name, found in sorted(columns.items())
+    }
+
+
+def coded_numbers(codes: tuple[str, ...]) -> tuple[float, ...]:
+    """The numbers among the user's codes."""
+    return _missing_values(codes)[1]
 
 
 @lru_cache
@@ -269,9 +255,10 @@ def _without_mask(column: pd.Series) -> np.ndarray:
     return column.to_numpy(getattr(column.dtype, "numpy_dtype", None), copy=True)
 
 
-def _refuse_strays(
+def refuse_strays(
     column: pd.Series, codes: np.ndarray, text: pa.Array, stray: np.ndarray, kind: str, advice: str
 ) -> None:
+    """Refuse the rows of the distinct texts that are ``stray``, as they are not of this kind."""
     if stray.any() and (rows := spread(stray, codes, False)).any():
         words = text.filter(stray)[:100].to_pylist()
         raise InputError(
@@ -279,8 +266,3 @@ def _refuse_strays(
             f"{where(column, rows)}. Correct them, name a word for no value with --missing, "
             f"{advice}."
         )
-
-
-def zone_name(dates: pd.Series) -> str | None:
-    """The column's time zone, under a name that pandas reads back."""
-    return None if dates.dt.tz is None else pa.lib.tzinfo_to_string(dates.dt.tz)

@@ -72,6 +72,26 @@ def parse_numbers(text: pa.Array, decimal: str) -> np.ndarray:
     return digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
+def captured_number(parts: pa.StructArray, name: str) -> np.ndarray:
+    """A group of ``extract_regex`` as floats, NaN where it is empty."""
+    text = pc.replace_substring(parts.field(name), ",", ".")
+    numbers = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
+    return numbers.to_numpy(zero_copy_only=False, writable=True)
+
+
+def hints_at_thousands(text: pa.Array) -> bool:
+    """Whether numbers such as 1.234 stand beside whole ones as only a thousands mark explains.
+
+    A program that writes 12.500 as a decimal also writes 987.000, and 987 is no neighbour of 1.234.
+    """
+    pointed = text.filter(pc.match_substring_regex(text, r"^\d{1,3}\.\d{3}$"))
+    whole = text.filter(pc.match_substring_regex(text, r"^[1-9]\d{1,2}$")).cast(pa.float64())
+    if not len(pointed) or not len(whole):
+        return False
+    lie_apart = np.median(whole) > 10 * np.median(pointed.cast(pa.float64()))
+    return bool(lie_apart or pc.any(pc.ends_with(pointed, "0")).as_py())
+
+
 def currencies(text: pa.Array) -> list[str]:
     """The currency signs that occur."""
     found = pc.extract_regex(text, f"(?P<sign>{_CURRENCY})").drop_null()

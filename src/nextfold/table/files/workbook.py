@@ -1,73 +1,80 @@
-"""One sheet of an xlsx workbook -> columns of numbers or text."""
+"""One sheet of an xlsx, xls or ods workbook -> columns of numbers or text."""
 
 import re
-import zipfile
 from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
 
 from nextfold.errors import InputError
 from nextfold.settings.parse import did_you_mean
 from nextfold.settings.table import ReadSettings
 from nextfold.table import limits
-from nextfold.table.layout import HEAD_ROWS, data_frame, find_header, named
+from nextfold.table.files.layout import HEAD_ROWS, column_name, data_frame, find_header, named
+from nextfold.table.files.sheet_xml import Cell, inspect_sheets
 from nextfold.table.names import find, quoted
 
 _DECIMAL_COMMA = re.compile(r"\W*[\d.]+,\d+\W*")
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
 def read_workbook(
-    path: Path, options: ReadSettings, wanted: Collection[str], usual_sheet: str | None
+    path: Path,
+    options: ReadSettings,
+    wanted: Collection[str],
+    usual_sheet: str | None,
+    *,
+    fill_merged: bool = True,
+    keep_blanks: bool = False,
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The sheet's cells, and the record of its layout."""
     source = f'"{path}"'
     try:
-        _measure(path, source)
-        with CalamineWorkbook.from_path(path) as book:
-            sheet = _choose_sheet(source, book, options.sheet, wanted, usual_sheet)
-            rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-    except (CalamineError, zipfile.BadZipFile) as error:
+        sheets = inspect_sheets(path)
+        # From a path, calamine would go by the file's name.
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            name = _choose_sheet(source, book, options.sheet, wanted, usual_sheet)
+            try:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+                merged = sheet.merged_cell_ranges
+            except MergedCellsNotSupported:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                merged = sheets[name].merged
+            rows = sheet.to_python(skip_empty_area=False)
+    except (CalamineError, ParseError, KeyError) as error:
         raise InputError(f"Cannot read {source} as a workbook: {error}. Save it again.") from None
     if len(rows) < (options.header_row or 1):
-        raise InputError(f'Sheet "{sheet}" of {source} has no header. See --sheet, --header-row.')
+        raise InputError(f'Sheet "{name}" of {source} has no header. See --sheet, --header-row.')
     limits.check_shape(source, len(rows), len(rows[0]))
     head = [list(map(_text, row)) for row in rows[:HEAD_ROWS]]
     at = options.header_row - 1 if options.header_row else find_header(head, wanted)
+    merged = [corners for corners in merged if corners[0][0] > at and fill_merged]
+    _fill_merged(rows, merged)
     header, body = list(map(_text, rows[at])), rows[at + 1 :]
     columns = [_column([row[place] for row in body]) for place in range(len(header))]
     lines = np.arange(at + 2, len(rows) + 1)
-    frame, record = data_frame(source, header, columns, lines, options)
-    return frame, {"format": "xlsx", "sheet": sheet, "header_row": at + 1, **record}
+    frame, record = data_frame(header, columns, lines, options.footer_rows or 0, keep_blanks)
+    if merged:
+        record["merged_cells"] = len(merged)
+    last_line = frame.index.max()
+    places = {place for row, place in sheets[name].unsaved if at < row < last_line}
+    if names := [column_name(header[p], p + 1) for p in sorted(places) if p < len(header)]:
+        record["unsaved_formulas"] = names
+    return frame, {"format": "xlsx", "sheet": name, "header_row": at + 1, **record}
 
 
-def _measure(path: Path, source: str) -> None:
-    """A sheet is held as a full rectangle, so one far-off cell can ask for any amount of memory."""
-    with zipfile.ZipFile(path) as archive:
-        size = sum(part.file_size for part in archive.infolist())
-        limits.check_limit(source, size, limits.MAX_WORKBOOK_BYTES, "unpacked bytes")
-        for name in archive.namelist():
-            if "worksheets/" not in name or not name.endswith(".xml"):
-                continue
-            rows, columns, tail = 0, 0, b""
-            with archive.open(name) as part:
-                while block := part.read(1 << 22):
-                    cells, tail = _FILLED_CELL.findall(tail + block), block[-200:]
-                    rows = max([rows, *map(int, {cell[1] for cell in cells})])
-                    columns = max([columns, *map(_column_number, {cell[0] for cell in cells})])
-                    limits.check_limit(source, rows * columns, limits.MAX_WORKBOOK_CELLS, "cells")
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+def _fill_merged(rows: list[list[Any]], merged: Sequence[tuple[Cell, Cell]]) -> None:
+    """A workbook stores a merged value in its first cell only, though people see it in each."""
+    for (top, left), (bottom, right) in merged:
+        if top < len(rows) and left < len(rows[top]):
+            value = rows[top][left]
+            for row in rows[top : bottom + 1]:
+                row[left : right + 1] = [value] * len(row[left : right + 1])
 
 
 def _choose_sheet(

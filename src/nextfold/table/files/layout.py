@@ -1,6 +1,5 @@
 """Finding the table among a file's cells: its header, and the rows and columns that hold data."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -10,15 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nextfold.errors import InputError
-from nextfold.settings.table import ReadSettings
 from nextfold.table.labels import mask
 from nextfold.table.names import LINE, fold
 
 HEAD_ROWS = 200
 """How many rows are looked at to find the header."""
-
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 def reach(row: Sequence[str]) -> int:
@@ -49,31 +44,32 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
 
 
 def data_frame(
-    source: str,
     header: Sequence[str],
     columns: Sequence[pa.ChunkedArray],
     lines: range | np.ndarray,
-    options: ReadSettings,
+    footer_rows: int,
+    keep_blanks: bool = False,
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The cells below the header without empty rows and unnamed empty columns, and their record.
+    """The cells between the header and the footer, and their record.
 
-    The frame's index holds each row's line in the file.
+    The frame's index holds each row's line in the file. Empty rows and unnamed empty columns are
+    left out, unless ``keep_blanks``.
     """
     empty = np.ones(len(lines), dtype=bool)
     for column in sorted(columns, key=lambda column: pa.types.is_large_string(column.type)):
         if empty.any():
             empty &= _blank(column)
-    if empty.any() or options.footer_rows:
-        rows = np.flatnonzero(~empty)
-        rows = rows[: max(len(rows) - (options.footer_rows or 0), 0)]
+    if empty.any() or footer_rows:
+        filled = np.flatnonzero(~empty)
+        end = filled[-footer_rows:][0] if footer_rows and len(filled) else len(lines)
+        rows = np.arange(end) if keep_blanks else filled[filled < end]
         columns, lines = [column.take(rows) for column in columns], np.asarray(lines, int)[rows]
     names, kept, unnamed = [], [], []
     for number, (written, column) in enumerate(zip(header, columns, strict=True), 1):
-        name = " ".join(written.split())
-        if not name:
-            if _blank(column).all():
+        name = column_name(written, number)
+        if not written.strip():
+            if not keep_blanks and _blank(column).all():
                 continue
-            name = f"column {number}"
             unnamed.append(name)
         names.append(name)
         kept.append(column)
@@ -84,28 +80,20 @@ def data_frame(
     frame = frame.set_axis(names, axis=1)
     if kept:
         frame.index = pd.Index(lines, name=LINE)
-    if options.footer_rows is None and len(frame) > 1:
-        _refuse_totals(source, frame)
     return frame, {
         "empty_rows": int(empty.sum()),
         "empty_columns": len(header) - len(names),
-        "footer_rows": options.footer_rows or 0,
+        "footer_rows": footer_rows,
         "unnamed_columns": unnamed,
     }
+
+
+def column_name(written: str, number: int) -> str:
+    """The name of the file's column of that number, from 1, whose header cell is ``written``."""
+    return " ".join(written.split()) or f"column {number}"
 
 
 def _blank(column: pa.ChunkedArray) -> np.ndarray:
     if not pa.types.is_large_string(column.type):
         return mask(column.is_null())
     return mask(pc.or_kleene(column.is_null(), pc.utf8_is_space(column)))
-
-
-def _refuse_totals(source: str, frame: pd.DataFrame) -> None:
-    last = frame.iloc[-1]
-    first = int(last.notna().argmax())
-    word = last.iloc[first]
-    if _TOTAL.fullmatch(str(word).strip()) and (frame.iloc[:, first] == word).sum() == 1:
-        raise InputError(
-            f'Line {frame.index[-1]} of {source} starts with "{word}". Use --footer-rows 1 to '
-            "leave it out, or --footer-rows 0 if it is data."
-        )

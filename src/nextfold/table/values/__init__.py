@@ -1,0 +1,1 @@
+"""The spellings: a column of cells -> numbers, dates or free text."""

@@ -1,0 +1,133 @@
+"""Whether the numbers of a time column are dates, such as 201901, 01.2016 or 43466.
+
+The time decides what is past, so a plain number is accepted only where no calendar fits better.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nextfold.errors import InputError
+from nextfold.table.labels import canonical, distinct
+from nextfold.table.values.date_patterns import POSSIBLE_NUMBERS, TELLING_NUMBERS, parse_spelling
+from nextfold.table.values.numbers import parse_numbers
+
+_SAMPLE_ROWS = 100_000
+_FEWEST_VALUES = 5
+_AS_EVEN = 0.8
+# Spreadsheet days of 1982 to 2064, and seconds or milliseconds of 1979 to 2039.
+_COUNTS = {"excel": (30_000, 60_000), "unix": (3e8, 2.2e9), "unix-ms": (3e11, 2.2e12)}
+_NAMES_A_DATE = re.compile(r"dat[aeu]|day|time|stamp|month|week|epoch|fecha|(\b|_)(ts|dt|ds|at)\b")
+_PLAIN = "--date-format number if it holds a plain count"
+
+
+def find_date_format(column: pd.Series, date_order: str | None) -> str | None:
+    """The ``date_format`` that the column's numbers have, or None for plain numbers."""
+    if len(column) > _SAMPLE_ROWS:
+        column = column.sample(_SAMPLE_ROWS, replace=True, random_state=0)
+    text = pc.unique(canonical(distinct(column)[1]))
+    numbers = parse_numbers(pc.replace_substring(text, ",", "."), ".")
+    text, numbers = text.filter(np.isfinite(numbers)), numbers[np.isfinite(numbers)]
+    if not len(text):
+        return None
+    name = str(column.name)
+    if fitting := _fitting(text, TELLING_NUMBERS, date_order):
+        return _only(fitting, name, text)
+    fitting = _fitting(text, POSSIBLE_NUMBERS, date_order) if len(text) >= _FEWEST_VALUES else {}
+    better = {
+        spelling: dates for spelling, dates in fitting.items() if _beats_numbers(dates, numbers)
+    }
+    even = {spelling: dates for spelling, dates in better.items() if _evenness(dates) >= _AS_EVEN}
+    if better and not even:
+        raise _question(name, text, list(better))
+    return _only(even, name, text) if even else _count_format(numbers, name, text)
+
+
+def _fitting(
+    text: pa.Array, spellings: tuple[str, ...], order: str | None
+) -> dict[str, np.ndarray]:
+    """The spellings that read the most values, if that is nearly all, with their dates."""
+    readings = {
+        spelling: parse_spelling(text, spelling)
+        for spelling in spellings
+        if _has_order(spelling, order) and _is_shown(spelling, text)
+    }
+    counts = {spelling: (~np.isnat(dates)).sum() for spelling, dates in readings.items()}
+    needed = max(0.9 * len(text), *counts.values())
+    return {spelling: readings[spelling] for spelling in readings if counts[spelling] >= needed}
+
+
+def _has_order(spelling: str, order: str | None) -> bool:
+    """A year of four digits in front shows its own order."""
+    letters = spelling.replace("%", "").lower()
+    return not order or "d" not in letters or spelling.startswith("%Y") or letters == order
+
+
+def _is_shown(spelling: str, text: pa.Array) -> bool:
+    """Whether some value proves the zeros that this spelling adds to the other values."""
+    if "%02" in spelling:
+        return bool(pc.any(pc.match_substring_regex(text, r"[.,]0\d")).as_py())
+    if spelling.endswith((".%Y", ".%G")):
+        return bool(pc.any(pc.match_substring_regex(text, r"[.,]\d{3}")).as_py())
+    return True
+
+
+def _beats_numbers(dates: np.ndarray, numbers: np.ndarray) -> bool:
+    """Whether as numbers the dates would be out of order, merged, or far less evenly spaced."""
+    known = ~np.isnat(dates)
+    in_order = numbers[known][np.argsort(dates[known])]
+    is_disordered = known.all() and (np.diff(in_order) <= 0).any()
+    return bool(is_disordered or _evenness(numbers) < _AS_EVEN * _evenness(dates))
+
+
+def _evenness(values: np.ndarray) -> float:
+    """The usual step over the mean step: near 1 unless the values jump, as 201912 to 202001."""
+    steps = np.diff(np.unique(values[~np.isnan(values)])).astype(float)
+    return min(float(np.median(steps) / steps.mean()), 1) if len(steps) else 1
+
+
+def _only(readings: dict[str, np.ndarray], name: str, text: pa.Array) -> str:
+    """The first spelling, unless another one with a day in it gives other dates."""
+    first, dates = next(iter(readings.items()))
+    rivals = [
+        spelling
+        for spelling, others in readings.items()
+        if "%d" in spelling and not np.array_equal(others, dates, equal_nan=True)
+    ]
+    if rivals and not first.startswith("%Y"):
+        raise _question(name, text, [first, *rivals])
+    written = text.to_pylist()
+    has_november = any(value.endswith((".11", ".12")) for value in written)
+    if first in ("%Y.%m", "%G.%V") and has_november and not any(".10" in v for v in written):
+        raise lost_zero(name)
+    return first
+
+
+def lost_zero(name: str) -> InputError:
+    """The refusal of months such as 2019.10 that were once held as floats."""
+    return InputError(
+        f'"{name}" holds dates such as 2019.1 and 2019.10 as numbers, so January and October have '
+        "become one value. Keep the column as text, or write it like 2019-10."
+    )
+
+
+def _count_format(numbers: np.ndarray, name: str, text: pa.Array) -> str | None:
+    for spelling, (least, most) in _COUNTS.items():
+        if least <= numbers.min() and numbers.max() <= most:
+            # Little else counts in billions over a long range, but mileages look like days.
+            is_long = spelling != "excel" and np.ptp(numbers) > least / 1000
+            if is_long or _NAMES_A_DATE.search(name.lower()):
+                return spelling
+            raise _question(name, text, [spelling])
+    return None
+
+
+def _question(name: str, text: pa.Array, spellings: list[str]) -> InputError:
+    options = " or ".join(f'--date-format "{spelling}"' for spelling in spellings[:3])
+    return InputError(
+        f'The time "{name}" can be read in more than one way: nothing shows what "{text[0]}" '
+        f"means. Use {options} if it holds such dates, or {_PLAIN}."
+    )
