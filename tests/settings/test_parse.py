@@ -53,3 +53,16 @@ def test_a_faulty_file(tmp_path, content, message):
         path.write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_experiment(path)
+
+
+@pytest.mark.parametrize(
+    ("option", "pointer"),
+    [
+        ("total_time_limit", "use --budget"),
+        ("mode", 'engine_options={"mode"'),
+        ("n_jobs", "--jobs"),
+    ],
+)
+def test_an_option_of_mljar_gets_its_counterpart(option, pointer):
+    with pytest.raises(InputError, match=f"mljar-supervised.*{pointer}"):
+        parse_settings({"target": "y", option: 1}, Settings)

@@ -14,6 +14,44 @@ from nextfold.errors import InputError
 S = TypeVar("S", bound=BaseModel)
 
 _PATH_KEYS = ("data", "test_data", "output")
+_MLJAR_COUNTERPARTS = {
+    "total_time_limit": "--budget, in seconds",
+    "model_time_limit": "--budget, in seconds for the whole run",
+    "optuna_time_budget": "--budget, in seconds for the whole run",
+    "results_path": "--output",
+    "ml_task": "--task",
+    "eval_metric": "--metric",
+    "explain_level": "--explain",
+    "train_ensemble": "--blend or --no-blend",
+    "n_jobs": "--jobs",
+    "random_state": "--seed",
+    "sample_weight": "--weight, which names a column",
+    "validation_strategy": "--split and --folds, with --group or --time",
+    "validation_type": "--split",
+    "k_folds": "--folds",
+    "train_ratio": "--validation-size, with --split shuffle",
+    "sensitive_features": "--subgroups, which scores each of their values",
+}
+_MLJAR_SEARCH_OPTIONS = (
+    "mode",
+    "stack_models",
+    "golden_features",
+    "features_selection",
+    "kmeans_features",
+    "mix_encoding",
+    "boost_on_errors",
+    "start_random_models",
+    "hill_climbing_steps",
+    "top_models_to_improve",
+    "max_single_prediction_time",
+    "optuna_init_params",
+    "optuna_verbose",
+    "verbose",
+    "fairness_metric",
+    "fairness_threshold",
+    "privileged_groups",
+    "underprivileged_groups",
+)
 
 
 def flag(option: str) -> str:
@@ -29,6 +67,20 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
         choice for choice in lowered if len(word) > 2 and word in choice
     ]
     return f' Did you mean "{lowered[nearest[0]]}"?' if nearest else ""
+
+
+def option_hint(option: str, known: Iterable[str]) -> str:
+    """Like ``did_you_mean`` for an unknown option. One of mljar-supervised gets its counterpart."""
+    option = option.lstrip("-").replace("-", "_")
+    if option in _MLJAR_COUNTERPARTS:
+        return f" It is an option of mljar-supervised. Here, use {_MLJAR_COUNTERPARTS[option]}."
+    if option in _MLJAR_SEARCH_OPTIONS:
+        return (
+            " It is an option of mljar-supervised. Here, --budget decides how far the search goes. "
+            f'To give it to mljar itself, use engine_options={{"{option}": ...}} in Python, or the '
+            "table [engine_options] in the TOML file."
+        )
+    return did_you_mean(option, known)
 
 
 def refuse(mistakes: Sequence[str]) -> None:
@@ -67,7 +119,7 @@ def _explain(error: Any, model: type[BaseModel]) -> str:
         return reason
     option, value = str(error["loc"][0]), error["input"]
     if error["type"] == "extra_forbidden":
-        return f'Unknown option "{option}".{did_you_mean(option, model.model_fields)}'
+        return f'Unknown option "{option}".{option_hint(option, model.model_fields)}'
     if error["type"] == "missing":
         purpose = model.model_fields[option].description or ""
         return f"{flag(option)} is required. {purpose}".strip()
