@@ -46,6 +46,14 @@ def test_it_takes_arrays():
     assert listed(folds) == [([1], [0, 2]), ([0, 1, 2], [3])]
 
 
+def test_numbered_classes_are_stratified():
+    classes = np.repeat([-999, 3, 7, 8], [5, 15, 80, 100])
+    for _, scored in Splitter().split(X, classes):
+        assert np.unique(classes[scored], return_counts=True)[1].tolist() == [1, 3, 16, 20]
+    as_amounts = Splitter(task="regression").split(X, classes)
+    assert listed(as_amounts) == listed(Splitter().split(X, Y))
+
+
 def test_mistakes_are_named():
     with pytest.raises(InputError, match='no column "day"'):
         Splitter(time="day").split(X)

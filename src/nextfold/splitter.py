@@ -14,6 +14,7 @@ from nextfold.table import open_table
 _COLUMNS = ("group", "time", "label_end", "fold_column")
 _TEST_SET = ("test_size", "test_start", "test_data", "new_group_share")
 _TARGET = "(target)"
+_MOST_NUMBERED_CLASSES = 50
 
 
 class Splitter:
@@ -45,14 +46,16 @@ class Splitter:
     def split(
         self, X: Any, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Return the (train, validation) positions in ``X``. Classes in ``y`` are stratified."""
+        """Return the (train, validation) positions in ``X``. Classes in ``y`` are stratified.
+
+        Whole numbers with at most 50 values count as classes, unless ``task`` says otherwise.
+        """
         count = X.shape[0] if hasattr(X, "shape") else len(X)
         options = {key: value for key, value in self.options.items() if value is not None}
         if groups is not None:
             options.setdefault("group", groups)
-        target = np.asarray(y)
-        target = target.ravel() if target.shape == (count, 1) else target
-        columns = {_TARGET: target if target.ndim == 1 else np.zeros(count)}
+        strata, task = _strata(y, count, options.get("task"))
+        columns = {_TARGET: strata}
         for option in filter(options.__contains__, _COLUMNS):
             found = _columns(X, option, options[option])
             columns |= found
@@ -63,7 +66,7 @@ class Splitter:
                     f"{name} has {len(values):,} values, but X has {count:,} rows. Name a column "
                     "of X, which follows the rows into nested folds."
                 )
-        options |= {"target": _TARGET, "test_size": 0}
+        options |= {"target": _TARGET, "task": task, "test_size": 0}
         settings, table = open_table(pd.DataFrame(columns), options, PlanSettings)
         return ((fold.train, fold.validation) for fold in make_plan(table, settings).folds)
 
@@ -88,6 +91,22 @@ class Splitter:
             if value is not None
         )
         return f"Splitter({', '.join(shown)})"
+
+
+def _strata(y: Any, count: int, task: str | None) -> tuple[np.ndarray, str]:
+    """A stand-in for the target, and its task: folds need only its classes and its blanks."""
+    target = np.asarray(y)
+    target = target.ravel() if target.shape == (count, 1) else target
+    if target.ndim != 1:
+        return np.zeros(count), "regression"
+    codes, values = pd.factorize(target, sort=True)
+    are_amounts = target.dtype.kind in "iuf" and len(values) > 2
+    if task is None and are_amounts:
+        is_few = len(values) <= min(_MOST_NUMBERED_CLASSES, count / 2) and not (values % 1).any()
+        task = "multiclass" if is_few else "regression"
+    if task == "regression":
+        return np.where(codes < 0, np.nan, 0), task
+    return np.where(codes < 0, np.nan, codes), task or "multiclass"
 
 
 def _are_names(given: Any) -> bool:
