@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from nextfold.cli import main
@@ -68,3 +70,23 @@ def test_a_time_of_day_of_any_name_joins_the_date(capsys):
     assert main(["init", "hours.csv", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["times"][0], result["groups"]) == (["Datum", "Uhrzeit"], [])
+
+
+@pytest.mark.parametrize(
+    ("step", "rows", "horizon"),
+    [("h", 500, "1d"), ("D", 400, "14d"), ("MS", 120, "6mo"), ("MS", 30, "1mo")],
+)
+def test_a_horizon_is_suggested_from_the_step(capsys, step, rows, horizon):
+    dates = pd.date_range("2010", periods=rows, freq=step)
+    pd.DataFrame({"date": dates, "y": np.arange(rows) % 30}).to_csv("series.csv", index=False)
+    assert main(["init", "series.csv"]) == 0
+    assert f"Could be the horizon: {horizon}\n" in capsys.readouterr().out
+    assert f'# horizon = "{horizon}"' in Path("experiment.toml").read_text()
+
+
+def test_text_columns_are_shown(capsys):
+    rows = "".join(f"order {n} came late and was cold,{n}\n" for n in range(30))
+    Path("notes.csv").write_text("note,y\n" + rows)
+    assert main(["init", "notes.csv", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["columns"][0]["kind"] == "text"
+    assert '# text = ["note"]' in Path("experiment.toml").read_text()

@@ -3,7 +3,7 @@
 import json as jsonlib
 import os
 import shlex
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,20 @@ if TYPE_CHECKING:
 else:
     InitFlags = flags_for(["target", "group", "time", *ReadSettings.model_fields])
 
+# For each step of a series, a horizon that people often predict over.
+_USUAL_HORIZONS = {"1d": "14d", "1w": "8w", "1mo": "6mo", "3mo": "1y", "1y": "2y"}
+_FEWEST_WINDOWS = 15
+
+
+@dataclass(frozen=True)
+class _Roles:
+    """The candidates, best first, and whether the best one is switched on."""
+
+    times: list[tuple[str, ...]]
+    groups: list[tuple[str, ...]]
+    time_on: bool
+    group_on: bool
+
 
 def init(
     data: Path,
@@ -30,12 +44,12 @@ def init(
     flags: InitFlags = None,
     json: Json = False,
 ) -> Result:
-    """Show a table's columns, suggest its group and time, and write an experiment file.
+    """Show a table's columns, suggest its group, time and horizon, and write an experiment file.
 
     Parameters
     ----------
     data
-        A CSV, TSV, xlsx or Parquet file.
+        A CSV, TSV or Parquet file, or a workbook.
     output
         The new TOML file. An existing file is never overwritten.
     """
@@ -53,8 +67,15 @@ def init(
         settings = settings.model_copy(update={"target": last})
     settings, mistakes = match_columns(settings, names)
     refuse(mistakes)
-    relative = Path(os.path.relpath(data, output.parent)).as_posix()
-    _write_new(output, _experiment(relative, found, settings, guessed="target" not in options))
+    roles = _suggested_roles(found, settings)
+    horizon = None
+    if not found.mistakes:
+        try:
+            horizon = _suggested_horizon(data, settings, roles)
+        except InputError as question:
+            found = replace(found, mistakes=(str(question),))
+    text = _experiment(data, output, found, settings, roles, horizon, "target" not in options)
+    _write_new(output, text)
     guess = "" if "target" in options else " The target is only a guess."
     lines = [
         *describe_reading(found.reading),
@@ -63,13 +84,55 @@ def init(
         "",
         f"Could be the time:  {', '.join(map(' + '.join, found.times[:5])) or 'no column'}",
         f"Could be the group: {', '.join(found.groups[:5]) or 'no column'}",
+        *([f"Could be the horizon: {horizon}"] if horizon else []),
         *(f"To check: {doubt}" for doubt in found.reading["doubts"]),
         *(f"To settle before a run: {mistake}" for mistake in found.mistakes),
         "",
         f'Wrote {output}, to predict "{settings.target}".{guess} Check the file, then run:',
         f"  nextfold run {shlex.quote(str(output))}",
     ]
-    return Result("\n".join(lines), {"experiment": str(output), **asdict(found)})
+    return Result(
+        "\n".join(lines), {"experiment": str(output), "horizon": horizon, **asdict(found)}
+    )
+
+
+def _suggested_roles(found: "Survey", settings: TableSettings) -> _Roles:
+    """Of the suggestions, the best time is switched on, or else the best group."""
+    used = {settings.target, *settings.group, *settings.time}
+    times = [settings.time] if settings.time else [t for t in found.times if used.isdisjoint(t)]
+    groups = [settings.group] if settings.group else [(g,) for g in found.groups if g not in used]
+    time_on = bool(settings.time or (times and not settings.group))
+    return _Roles(times, groups, time_on, bool(settings.group or (groups and not time_on)))
+
+
+def _suggested_horizon(data: Path, settings: TableSettings, roles: _Roles) -> str | None:
+    """A horizon if the rows come in regular steps. This reads the table as a run would."""
+    from nextfold.table import load_table
+    from nextfold.timeline import Grid
+    from nextfold.timeline.durations import DAY, as_number, parse_duration
+
+    time = roles.times[0] if roles.time_on else ()
+    group = roles.groups[0] if roles.groups else ()
+    table = load_table(data, settings.model_copy(update={"time": time, "group": group}))
+    if table.times is None:
+        return None
+    grid = Grid.learn(table.times, table.groups.codes if table.groups else None)
+    if not grid.regular:
+        return None
+    step = str(grid.step)
+    usual = "1d" if not grid.step.steps and grid.step.length < DAY else _USUAL_HORIZONS.get(step)
+    span = as_number(table.times.values.max()) - as_number(table.times.values.min())
+    for horizon in filter(None, (usual, "7d" if step == "1d" else None)):
+        if parse_duration(horizon, table.times).length * _FEWEST_WINDOWS <= span:
+            return horizon
+    return step
+
+
+def _relative(data: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(data, folder)).as_posix()
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return data.absolute().as_posix()
 
 
 def _write_new(path: Path, text: str) -> None:
@@ -87,40 +150,54 @@ def _column_table(found: "Survey") -> list[str]:
     width = max(6, *(len(column.name) for column in found.columns))
     row = f"{{:<{width}}}  {{:<8}}  {{:>9}}  {{:>9}}  {{:.50}}".format
     return [row("column", "kind", "distinct", "missing", "first values")] + [
-        row(c.name, c.kind, f"{c.distinct:,}", f"{c.missing:,}", " | ".join(c.examples))
+        row(c.name, c.kind, f"{c.distinct:,}", f"{c.missing:,}", _one_line(c.examples))
         for c in found.columns
     ]
 
 
-def _experiment(data: str, found: "Survey", settings: TableSettings, guessed: bool) -> str:
-    """The TOML text. Of the suggestions, the best time is switched on, or else the best group."""
+def _one_line(examples: tuple[str, ...]) -> str:
+    return " ".join(" | ".join(examples).split())
+
+
+def _experiment(
+    data: Path,
+    output: Path,
+    found: "Survey",
+    settings: TableSettings,
+    roles: _Roles,
+    horizon: str | None,
+    guessed: bool,
+) -> str:
+    """The TOML text."""
     used = {settings.target, *settings.group, *settings.time}
-    times = [settings.time] if settings.time else [t for t in found.times if used.isdisjoint(t)]
-    groups = [settings.group] if settings.group else [(g,) for g in found.groups if g not in used]
-    time_on = bool(settings.time or (times and not settings.group))
-    group_on = bool(settings.group or (groups and not time_on))
+    texts = [c.name for c in found.columns if c.kind == "text" and c.name not in used]
     counters = [name for name in found.counters if name not in used]
     reading = settings.model_dump(include=set(ReadSettings.model_fields), exclude_defaults=True)
     lines = [
         "# Paths are relative to this file. Flags of `nextfold run` override these keys.",
-        _key("data", data),
+        _key("data", _relative(data, output.parent)),
         "",
         "# The column to predict." + (" This is a guess: check it." if guessed else ""),
         _key("target", settings.target),
         "",
         "# What will be new when you use the model?",
         "# A later period: name the time column.",
-        *_choices("time", times, time_on, "date"),
+        *_choices("time", roles.times, roles.time_on, "date"),
         "# A machine, customer or site never seen before: name its id column.",
-        *_choices("group", groups, group_on, "customer_id"),
+        *_choices("group", roles.groups, roles.group_on, "customer_id"),
         '# With both, say which: "time" (later rows of known groups), "group" (new groups),',
         '# "group-time" (new groups in a later period), "hybrid" or "time-per-group".',
-        _key("split", "time", on=time_on and group_on),
+        _key("split", "time", on=roles.time_on and roles.group_on),
+        "# If you learn the outcomes as time goes on: how far you predict before you learn them.",
+        "# The model then uses the newest outcomes. With several series, name the group too.",
+        _key("horizon", horizon or "7d", on=False),
         "",
         "# No inputs: row numbers, and whatever is not yet known when you predict.",
         _key("drop", counters, on=bool(counters)),
         "# Columns whose numbers are codes.",
         _key("categorical", [], on=False),
+        "# Columns of free text. A run finds them from their values.",
+        _key("text", texts, on=False),
         "",
         "# How the file is read.",
         *(f"# To settle: {_toml(mistake)[1:-1]}" for mistake in found.mistakes),
