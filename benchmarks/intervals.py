@@ -188,7 +188,7 @@ def summary(cells: pd.DataFrame, earlier: pd.DataFrame | None) -> Iterator[str]:
                 title = f"Coverage of the {figure}{suffix}"
                 yield summary_row(title, each[figure], LEAST_COVERAGE, True, ".1%")
     for figure in ("score", "gain") if earlier is not None else ():
-        was_right = (earlier[figure] >= LEAST_COVERAGE) & (earlier[f"{figure} width"] > 0)
+        was_right = (earlier[figure] >= LEAST_COVERAGE) & (earlier[f"{figure} width"] > 1e-9)
         ratios = (cells / earlier)[f"{figure} width"][was_right]
         title = f"Width for the {figure} over the first release's, where that covered"
         yield summary_row(title, ratios, MOST_WIDENING, False, ".2f")
