@@ -6,7 +6,6 @@ import pytest
 from pydantic import TypeAdapter
 
 from nextfold import scoring
-from nextfold.scoring import sections
 from nextfold.settings import Settings
 from nextfold.splits import make_plan
 from nextfold.table import Target, open_table
@@ -33,7 +32,7 @@ def validate(problem, predicted):
     fold = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
     validation = scoring.Validation(rows, fold, predicted[rows])
     calibration = scoring.calibrate(problem, validation)
-    section = sections.score_validation(problem, validation, calibration)
+    section = scoring.score_validation(problem, validation, calibration)
     return scoring.TestedCut(
         problem, predicted[problem.plan.test], calibration, section
     ), validation
@@ -44,7 +43,7 @@ def score_predictions(frame, predicted, rivals=None, **options):
     problem = build_problem(frame, **options)
     cut, validation = validate(problem, np.asarray(predicted, float))
     rivals = {name: np.asarray(each)[problem.plan.test] for name, each in (rivals or {}).items()}
-    test, saved = sections.score_test(
+    test, saved = scoring.score_test(
         problem, cut.predicted, cut.calibration, cut.validation, rivals=rivals
     )
     return SimpleNamespace(

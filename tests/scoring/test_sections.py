@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from nextfold.errors import InputError
-from nextfold.scoring.saved import rescore
+from nextfold.scoring import rescore
 from nextfold.table.csv import read_written_csv, write_csv
 
 PANEL = {"group": "store", "time": "date"}

@@ -9,9 +9,16 @@ from sklearn import metrics as sk
 
 from nextfold import scoring
 from nextfold.errors import InputError
-from nextfold.scoring import Metric, Truth, compare, compare_validation, pool, read_predictions
+from nextfold.scoring import (
+    Metric,
+    Truth,
+    compare,
+    compare_validation,
+    pool,
+    read_predictions,
+    rescore,
+)
 from nextfold.scoring.comparison import Contender
-from nextfold.scoring.saved import rescore
 from nextfold.splits import Plan
 from nextfold.splits.plan import Fold
 from nextfold.table.csv import write_csv
@@ -282,3 +289,38 @@ def test_holding_out_a_group_does_not_make_noise_worse_than_chance():
     truth = Truth(actual, units={"group": cut}, cut=cut)
     found = compare(proba(others), proba(np.full(120, 0.5)), truth, Metric.named("auc", 1))
     assert (found.gain, found.verdict) == (-0.5, "inconclusive")
+
+
+def test_a_reference_of_zeros_and_ones_is_a_label(diagnose, visits):
+    visits["flag"] = (visits["chance"] > 0.5).astype(int)
+    found = diagnose(reference="flag").scores.reference
+    assert (found.metric, found.gain) == ("balanced_accuracy", 0)
+
+
+def test_probabilities_of_the_other_class_are_a_question(diagnose, visits):
+    visits["today"] = 1 - visits["chance"]
+    with pytest.raises(InputError, match='--positive "well"'):
+        diagnose(reference="today")
+    assert diagnose(reference="today", positive="well").scores.reference.gain == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("values", "names"),
+    [
+        (
+            np.linspace(0, 1, 3000) ** 2,
+            ["up to 0.062", "over 0.062 to 0.25", "over 0.25 to 0.562", "over 0.562"],
+        ),
+        (np.minimum(np.arange(3000), 300), ["up to 299", "over 299"]),
+        (
+            pd.Timestamp("2024-01-01", tz="Asia/Tokyo")
+            + pd.to_timedelta(np.maximum(np.arange(3000), 2700) - 2700, "D"),
+            ["up to 2024-01-01", "over 2024-01-01"],
+        ),
+        (np.arange(3000) % 2 == 0, ["False", "True"]),
+    ],
+)
+def test_the_names_of_bands(score, panel, values, names):
+    found = score(panel.assign(of=values), panel["x"], subgroups=["of"]).scores.by_subgroup["of"]
+    assert [each.value for each in found] == names
+    assert sum(each.rows for each in found) == 600

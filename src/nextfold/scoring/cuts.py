@@ -21,8 +21,13 @@ from nextfold.scoring.rivals import read_reference
 from nextfold.scoring.scored import Scored, join_rows
 from nextfold.scoring.simple import SimpleRules
 from nextfold.scoring.subgroups import find_subgroups
+from nextfold.scoring.truth import Truth
 from nextfold.scoring.units import choose_units
 from nextfold.splits.plan import Fold
+
+# The best constant of a user's function takes dozens of calls to find. More folds than this share
+# the one of all development rows, which can only make it harder to beat.
+_MOST_SEARCHED_CUTS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,34 +94,53 @@ def _scored(
     calibration: Calibration,
 ) -> Scored:
     """Join the scored rows of each cut (``sides``), with baselines from its own training rows."""
-    problem, pairs = rules.problem, zip(cuts, sides, strict=True)
-    scored = join_rows([_with_constants(problem, cut.train, side) for cut, side in pairs])
+    problem = rules.problem
+    readable = problem.truth(rules.rows)
+    place = np.zeros(len(problem.table.frame), np.intp)
+    place[rules.rows] = np.arange(len(rules.rows))
+    shared = None
+    if problem.metric.function and len(cuts) > _MOST_SEARCHED_CUTS:
+        shared = best_constant(readable, problem.metric, problem.target)
+    scored = join_rows(
+        [
+            _with_constants(
+                problem, readable.take(place[cut.train]), readable.take(place[side]), shared
+            )
+            for cut, side in zip(cuts, sides, strict=True)
+        ]
+    )
     threshold, origins = calibration.threshold, rules.origins(cuts, sides)
     return replace(
         scored,
         predicted=np.asarray(predicted, dtype=float),
         threshold=None if threshold is None else np.full(len(scored), threshold),
         origins=origins,
+        new_group=_is_new_group(problem, cuts, sides),
         simple=scored.simple | rules.predict(cuts, sides, scored.baseline),
     )
 
 
-def _with_constants(problem: Problem, train: np.ndarray, rows: np.ndarray) -> Scored:
+def _with_constants(
+    problem: Problem, training: Truth, truth: Truth, best: np.ndarray | None
+) -> Scored:
     """The rows that one cut scores, with the headline baseline in the place of the model."""
-    target, metric, groups = problem.target, problem.metric, problem.table.groups
-    training = problem.truth(train)
+    target, metric, rows = problem.target, problem.metric, len(truth.actual)
     constant = baseline_prediction(training.actual, training.weights, target)
-    headline, simple, new_group = np.repeat([constant], len(rows), axis=0), {}, None
+    headline, simple, guess = np.repeat([constant], rows, axis=0), {}, None
     if has_own_constant(training, metric):
-        best = best_constant(training, metric, target)
-        simple[BEST_CONSTANT] = np.repeat([best], len(rows), axis=0)
-    guess = None
+        best = best_constant(training, metric, target) if best is None else best
+        simple[BEST_CONSTANT] = np.repeat([best], rows, axis=0)
     if target.classes:
         frequencies = baseline_prediction(training.actual, training.training_weights, target)
-        guess = baseline_guess(frequencies, len(rows), metric)
-    if groups:
-        seen = np.bincount(groups.codes[train], minlength=len(groups.labels))
-        new_group = seen[groups.codes[rows]] == 0
-    return Scored(
-        problem.truth(rows), headline, headline, guess, new_group=new_group, simple=simple
-    )
+        guess = baseline_guess(frequencies, rows, metric)
+    return Scored(truth, headline, headline, guess, simple=simple)
+
+
+def _is_new_group(
+    problem: Problem, cuts: Sequence[Fold], sides: list[np.ndarray]
+) -> np.ndarray | None:
+    if (groups := problem.table.groups) is None:
+        return None
+    seen = (np.bincount(groups.codes[cut.train], minlength=len(groups.labels)) for cut in cuts)
+    pairs = zip(seen, sides, strict=True)
+    return np.concatenate([counts[groups.codes[side]] == 0 for counts, side in pairs])

@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from nextfold.errors import InputError
 from nextfold.scoring.choice import check_domain, fingerprint_function
 from nextfold.scoring.metrics import Metric, parse_threshold
-from nextfold.scoring.rivals import read_reference
+from nextfold.scoring.rivals import check_direction, read_reference
 from nextfold.scoring.truth import Truth
 from nextfold.timeline import Timing, read_timing, seasonal_errors
 
@@ -38,7 +39,7 @@ class Problem:
         if self.settings.score_by == "group":
             self._check_votes()
         if self.table.reference is not None:
-            read_reference(self.table.reference, self.target)
+            self._check_reference(self.table.reference)
         if self.metric.is_scaled and self.table.times is None:
             raise InputError(
                 "Cannot use mase: it divides by the error of a seasonal forecast, which needs "
@@ -48,6 +49,14 @@ class Problem:
             self.metric_identity  # noqa: B018  Tries the function, and refuses one that fails.
         else:
             check_domain(self.metric, self.actual(self.plan.development), self.target)
+
+    def _check_reference(self, column: pd.Series) -> None:
+        read_reference(column, self.target)
+        if self.target.task != "binary" or self.settings.positive is not None:
+            return
+        if (self.target.encode(column.dropna()) < 0).any():  # Not labels, so probabilities.
+            rows = self.plan.development
+            check_direction(column.iloc[rows], self.actual(rows), self.target)
 
     def _check_votes(self) -> None:
         if self.table.groups is None:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from nextfold.errors import InputError
+from nextfold.scoring.metrics import Metric
 from nextfold.table.names import quoted
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from nextfold.table import Target
 
 RIVALS = ("automl", "reference")
+_PLAINLY = 3  # standard errors of a correlation
 
 
 def read_reference(column: pd.Series, target: Target) -> np.ndarray:
@@ -37,14 +39,34 @@ def read_reference(column: pd.Series, target: Target) -> np.ndarray:
         if not faulty.any():
             return codes
         if target.task == "binary":
+            by_class = np.column_stack([1 - numbers, numbers][:: 1 if target.positive else -1])
+            if np.isin(numbers[given], (0, 1)).all():  # A flag is a label, and no certainty.
+                return np.where(given, by_class.argmax(axis=1), -1)
             if ((numbers[given] >= 0) & (numbers[given] <= 1)).all():
-                return np.column_stack([1 - numbers, numbers][:: 1 if target.positive else -1])
+                return by_class
             positive = target.classes[target.positive or 0]
             wanted += f', or the probability of "{positive}" from 0 to 1'
     raise InputError(
         f'Cannot compare with the reference "{column.name}": it holds '
         f"{quoted(column[faulty].unique()[:3])}. It must hold {wanted}, and may have blanks."
     )
+
+
+def check_direction(column: pd.Series, actual: np.ndarray, target: Target) -> None:
+    """Refuse probabilities that are plainly those of the other class, as the model would win.
+
+    The positive class is by default the rarer one, which the reference's author may not expect.
+    """
+    chance = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float)
+    given = np.isfinite(chance)
+    is_positive = (actual[given] == target.positive).astype(float)
+    correlation = Metric.named("pearson")(is_positive, chance[given])
+    if correlation * np.sqrt(given.sum()) < -_PLAINLY:
+        positive, other = target.classes[:: -1 if target.positive else 1]
+        raise InputError(
+            f'The reference "{column.name}" is read as the probability of "{positive}", but it is '
+            f'higher for "{other}". Name the class that it is for, as in --positive "{other}".'
+        )
 
 
 def is_labels(predicted: np.ndarray) -> bool:

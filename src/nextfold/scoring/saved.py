@@ -9,7 +9,6 @@ import pandas as pd
 
 from nextfold.scoring.calibration import Calibration, class_columns
 from nextfold.scoring.comparison import compare
-from nextfold.scoring.cuts import validation_rows
 from nextfold.scoring.figures import figures_of_metric, figures_of_task
 from nextfold.scoring.metrics import Metric
 from nextfold.scoring.problem import Problem, Validation
@@ -17,7 +16,7 @@ from nextfold.scoring.results import Comparison, Scores
 from nextfold.scoring.rivals import RIVALS, is_labels
 from nextfold.scoring.scored import Scored
 from nextfold.scoring.truth import Truth
-from nextfold.scoring.units import UNIT_NAMES
+from nextfold.scoring.units import UNIT_NAMES, choose_units
 from nextfold.table import Target
 from nextfold.table.csv import read_written_csv
 from nextfold.timeline import Origins
@@ -64,8 +63,11 @@ def validation_frame(
     problem: Problem, validation: Validation, calibration: Calibration
 ) -> pd.DataFrame:
     """The content of ``validation_predictions.csv``, from which two runs can be compared."""
-    scored, rows = validation_rows(problem, validation, calibration)
-    columns = {"row": rows, "fold": scored.truth.cut} | _outcomes(problem, scored, rows)
+    rows, fold, predicted = validation.rows, validation.fold, validation.predicted
+    truth = replace(problem.truth(rows).in_folds(fold), units=choose_units(problem, rows, None))
+    threshold = None if calibration.threshold is None else np.full(len(rows), calibration.threshold)
+    scored = Scored(truth, predicted, predicted, threshold=threshold)
+    columns = {"row": rows, "fold": fold} | _outcomes(problem, scored, rows)
     if problem.target.classes:
         columns |= class_columns("proba", scored.predicted, problem.target)
     return _frame(columns | {"threshold": scored.threshold} | _counting(scored.truth))
@@ -124,7 +126,7 @@ def rescore(
     """
     strongest = strongest or (stated.simple.name if stated.simple else None)
     rules = [n for n in (*stated.baselines, strongest) if n and n != stated.baseline_name]
-    scored = _read(frame, target, "outer_fold")
+    scored = read_scored(frame, target, "outer_fold")
     if scored.threshold is None and threshold is not None:
         scored = replace(scored, threshold=np.full(len(frame), threshold))
     scored = replace(
@@ -165,13 +167,13 @@ def compare_validation(
     """
     keys = [each[["fold", "row"]].reset_index(drop=True).reset_index() for each in (first, second)]
     shared = keys[0].merge(keys[1], on=["fold", "row"])
-    a = _read(first.iloc[shared["index_x"]], target, "fold").votes
-    b = _read(second.iloc[shared["index_y"]], target, "fold").votes
+    a = read_scored(first.iloc[shared["index_x"]], target, "fold").votes
+    b = read_scored(second.iloc[shared["index_y"]], target, "fold").votes
     metric = Metric.named(metric_name, target.positive, quantile)
     return compare(a.model(metric), b.model(metric), a.truth, metric)
 
 
-def _read(frame: pd.DataFrame, target: Target, cut: str) -> Scored:
+def read_scored(frame: pd.DataFrame, target: Target, cut: str) -> Scored:
     """The truth and the model's predictions, which also stand in the place of the baseline."""
     truth = Truth(
         actual=_encoded(frame["actual"], target),

@@ -78,7 +78,8 @@ def score_test(
     The arguments are those of a `TestedCut`.
     """
     cut = TestedCut(problem, predicted, calibration, validation, bounds, rivals or {})
-    return _test_section([cut], tested_rows(cut), problem.plan.test, validation.strongest_baseline)
+    strongest = validation.strongest_baseline
+    return score_rows(problem, tested_rows(cut), problem.plan.test, calibration.level, strongest)
 
 
 def score_nested(cuts: Sequence[TestedCut]) -> tuple[Scores, pd.DataFrame]:
@@ -97,7 +98,8 @@ def score_nested(cuts: Sequence[TestedCut]) -> tuple[Scores, pd.DataFrame]:
         parts = [_with_strongest(part, cut) for part, cut in zip(parts, cuts, strict=True)]
     rows = np.concatenate([cut.problem.plan.test for cut in cuts])
     order = np.argsort(rows, kind="stable")
-    return _test_section(cuts, join_rows(parts).take(order), rows[order], strongest)
+    scored, level = join_rows(parts).take(order), cuts[0].calibration.level
+    return score_rows(cuts[0].problem, scored, rows[order], level, strongest)
 
 
 def _with_strongest(part: Scored, cut: TestedCut) -> Scored:
@@ -105,13 +107,13 @@ def _with_strongest(part: Scored, cut: TestedCut) -> Scored:
     return replace(part, simple=part.simple | {STRONGEST_OF_EACH_CUT: own})
 
 
-def _test_section(
-    cuts: Sequence[TestedCut], scored: Scored, rows: np.ndarray, strongest: str | None
+def score_rows(
+    problem: Problem, scored: Scored, rows: np.ndarray, level: float, strongest: str | None
 ) -> tuple[Scores, pd.DataFrame]:
-    problem = cuts[0].problem
+    """The test section and file of scored rows, which stand at the table positions ``rows``."""
     target, metric = problem.target, problem.metric
     scored = with_structure(problem, scored, rows)
-    figures = figures_of_task(scored, target, cuts[0].calibration.level)
+    figures = figures_of_task(scored, target, level)
     figures |= figures_of_metric(scored, metric, target, strongest, find_site_column(problem))
     figures |= _from_the_table(problem, scored, rows)
     figures["paths"] = series_paths(problem, scored, rows, figures.get("by_group", ()))

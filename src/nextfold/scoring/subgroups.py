@@ -29,7 +29,10 @@ def find_site_column(problem: Problem) -> str | None:
     groups = problem.table.groups
     if groups is None:
         return None
-    holds_out_sites = problem.plan.rule == "leave-one-group-out" and not problem.has_group_targets
+    one_at_a_time = problem.plan.rule == "leave-one-group-out" or (
+        problem.plan.rule == "group" and problem.settings.outer_folds == "all"
+    )
+    holds_out_sites = one_at_a_time and not problem.has_group_targets
     return groups.name if holds_out_sites or groups.name in problem.settings.subgroups else None
 
 
@@ -45,8 +48,10 @@ def find_subgroups(problem: Problem, rows: np.ndarray) -> dict[str, pd.Categoric
 def _banded(column: pd.Series) -> pd.Categorical:
     if column.dtype.kind not in "iufM" or column.nunique() <= MOST_UNBANDED:
         return pd.Categorical(column)
-    quartiles = column.quantile([0.25, 0.5, 0.75], interpolation="lower").unique()
-    edges = pd.Index(quartiles[quartiles < column.max()])
+    quartiles = column.quantile([0.25, 0.5, 0.75], interpolation="lower")
+    if column.dtype.kind == "f" and 0 < (spread := quartiles.max() - quartiles.min()) < np.inf:
+        quartiles = quartiles.round(2 - int(np.floor(np.log10(spread))))  # For shorter names.
+    edges = pd.Index(quartiles[quartiles < column.max()].unique())
     if edges.empty:  # Most rows hold the largest value.
         edges = pd.Index([column[column < column.max()].max()])
     texts = [_text(edge) for edge in edges]
@@ -58,7 +63,7 @@ def _banded(column: pd.Series) -> pd.Categorical:
 
 def _text(value: object) -> str:
     if isinstance(value, pd.Timestamp):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
+        return value.tz_localize(None).isoformat(" ").removesuffix(" 00:00:00")
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
