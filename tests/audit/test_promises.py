@@ -71,3 +71,22 @@ def test_a_promise_that_was_not_made_is_not_shown_as_passed():
     statuses = {finding.id: finding.status for finding in made("kfold").findings}
     for check in ("shared-groups", "time-order", "whole-periods", "gap", "label-end"):
         assert statuses[check] == "not applicable"
+
+
+@pytest.mark.parametrize("rule", ["kfold", "group", *TIMED])
+def test_nested_plans_keep_their_promises_and_test_no_row_twice(rule):
+    good = made(rule, outer_folds=3, folds=None if "period" in rule else 2)
+    assert len(good.outer_cuts) == 3 and failed(good) == set()
+    assert failed(good, outer_cuts=(*good.outer_cuts, good.outer_cuts[0])) == {"shared-rows"}
+
+
+def test_a_fault_inside_an_outer_cut_is_named():
+    good = made("group", outer_folds=3)
+    first, cut, last = good.outer_cuts
+    for change in (
+        {"folds": also_training_on(cut, cut.folds[2].validation[:1])},
+        {"development": np.union1d(cut.development, cut.test[:1]), "test": cut.test[1:]},
+    ):
+        broken = replace(good, outer_cuts=(first, replace(cut, **change), last))
+        (fault,) = [f for f in audit(good.table, broken, good.settings) if f.status == "failed"]
+        assert fault.id == "shared-groups" and fault.message.startswith("In outer cut 2:")

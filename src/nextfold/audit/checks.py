@@ -1,6 +1,7 @@
 """The list of checks, and the audit that runs them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from nextfold.audit import (
     balance,
@@ -62,13 +63,26 @@ def audit(table: Table, plan: Plan, settings: PlanSettings) -> tuple[Finding, ..
     accepted = _accepted_ids(settings)
     rule = find_rule(plan.rule, table, settings)
     case = Evidence(table, plan, settings, rule, read_timing(table, settings))
+    nested = [replace(case, plan=cut) for cut in plan.outer_cuts]
     findings: list[Finding] = []
     for stage in STAGES:
         stopped = any(finding.status == "failed" for finding in findings)
         skipped: Outcome = "not applicable", "Not checked, because an earlier check failed."
         for id, check in stage.items():
-            findings.append(Finding.of(id, skipped if stopped else check(case), id in accepted))
+            outer = () if stage is STAGES[-1] else nested
+            outcome = skipped if stopped else _first_failure(check, case, outer)
+            findings.append(Finding.of(id, outcome, id in accepted))
     return tuple(findings)
+
+
+def _first_failure(check: Check, case: Evidence, outer_cuts: Sequence[Evidence]) -> Outcome:
+    """Check the plan, and then each outer cut of a nested run with its own folds."""
+    outcome = check(case)
+    if outcome[0] != "failed":
+        for number, (grade, message) in enumerate(map(check, outer_cuts), start=1):
+            if grade == "failed":
+                return grade, f"In outer cut {number}: {message}"
+    return outcome
 
 
 def _accepted_ids(settings: PlanSettings) -> list[str]:

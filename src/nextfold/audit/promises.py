@@ -25,6 +25,9 @@ def empty_side(case: Case) -> Outcome:
             for side, rows in (("training", fold.train), ("validation", fold.validation)):
                 if not len(rows):
                     yield f"fold {number} has no {side} rows"
+        for number, cut in enumerate(case.plan.outer_cuts, start=1):
+            if not len(cut.test):
+                yield f"outer cut {number} has no test rows"
 
     return judged("failed", faults(), "Give each fold both.", "Every fold has rows on both sides.")
 
@@ -57,6 +60,9 @@ def shared_rows(case: Case) -> Outcome:
         for number, fold in enumerate(case.plan.folds, start=1):
             if stray := (~developed[fold.train]).sum() + (~developed[fold.validation]).sum():
                 yield f"fold {number} uses {counted(stray, 'row')} from outside development"
+        tested = case.plan.tested
+        if twice := np.count_nonzero(tested[1:] == tested[:-1]):
+            yield f"the outer cuts test {counted(twice, 'row')} more than once"
 
     passed = "No row is on both sides of a cut, and no fold holds a test row."
     return judged("failed", faults(), "A scored row must not train.", passed)
