@@ -81,6 +81,9 @@ def test_scores_by_group_and_time(score, panel):
     by_store = errors.groupby(run.saved["store"]).mean().sort_values(ascending=False)
     assert [each["group"] for each in run.test["by_group"]] == by_store.index.tolist()
     assert [each["model"] for each in run.test["by_group"]] == pytest.approx(by_store.tolist())
+    rule = (run.saved["actual"] - run.saved[f"baseline_{run.scores.simple.name}"]).abs()
+    of_rule = rule.groupby(run.saved["store"]).mean()[by_store.index].tolist()
+    assert [each["simple"] for each in run.test["by_group"]] == pytest.approx(of_rule)
     by_date = errors.groupby(run.saved["date"].dt.strftime("%F")).mean().to_dict()
     assert {each["start"]: each["model"] for each in run.test["by_time"]} == pytest.approx(by_date)
 

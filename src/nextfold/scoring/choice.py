@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import hashlib
 import inspect
 from collections.abc import Callable
@@ -14,6 +13,7 @@ import numpy as np
 from nextfold.errors import InputError
 from nextfold.scoring.metrics import DEFINITIONS, Metric, metric_names, parse_threshold
 from nextfold.scoring.truth import Truth
+from nextfold.settings.parse import did_you_mean
 
 if TYPE_CHECKING:
     from nextfold.settings import Settings
@@ -90,8 +90,7 @@ def _known_name(given: str | None, target: Target) -> str:
     if name == "f1" and target.task == "multiclass" and target.positive is None:
         return "f1_macro"
     if name not in (names := metric_names(target)):
-        close = [] if name in DEFINITIONS else difflib.get_close_matches(name, names, 1)
-        hint = f' Did you mean "{close[0]}"?' if close else ""
+        hint = "" if name in DEFINITIONS else did_you_mean(name, names)
         raise InputError(
             f'Cannot score a {target.task} target with "{given}".{hint} '
             f"Use --metric with one of: {', '.join(names)}."

@@ -106,7 +106,7 @@ def figures_of_metric(
         "levels": _levels(scored, metric, target, strongest),
         "by_lead": by_lead(scored, metric, strongest),
         "by_subgroup": by_subgroup(scored, metric, target, strongest, site_column),
-        "outer_folds": () if cut is None else slices(scored, metric, cut),
+        "outer_folds": () if cut is None else slices(scored, metric, cut, strongest),
     }
 
 

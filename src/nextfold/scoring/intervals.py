@@ -18,8 +18,8 @@ from nextfold.scoring.units import FEWEST_UNITS, UNIT_NAMES
 
 RISK = 0.05
 # The corrections for a long tail are expansions, which run away when one unit decides a figure.
-# Then that unit is like a count of one, whose exact upper limit is about twice as far as t's.
-_MOST_SKEW_STRETCH, _MOST_STRETCH = 1.5, 2
+# This limit was chosen in simulation, where a higher one added width and hardly any coverage.
+_MOST_STRETCH = 1.5
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,8 @@ class _Partition:
         squares = pulls * pulls
         skew = squares @ pulls
         freedom = 2 / (squares @ squares - (count - 3) / (count * (count - 1)))
-        factor = min(1 + plain * abs(skew) / 3, _MOST_SKEW_STRETCH)
-        factor = min(factor * self.multiplier(risk, freedom) / plain, _MOST_STRETCH)
+        factor = (1 + plain * abs(skew) / 3) * self.multiplier(risk, freedom) / plain
+        factor = min(factor, _MOST_STRETCH)
         return np.array([factor, 1] if skew < 0 else [1, factor])
 
 

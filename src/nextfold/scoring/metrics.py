@@ -51,7 +51,7 @@ DEFINITIONS = {
     "r2": Definition("R²", _NUMBERS, "values", True, (-np.inf, 1)),
     "pearson": Definition("Pearson correlation", _NUMBERS, "values", True, (-1, 1)),
     "spearman": Definition("Spearman correlation", _NUMBERS, "ranks", True, (-1, 1)),
-    "bias": Definition("mean of prediction minus actual", (), "values", bounds=_ANY),
+    "bias": Definition("bias (prediction minus actual)", (), "values", bounds=_ANY),
     "logloss": Definition("log loss", _CLASSES, "values"),
     "brier": Definition("Brier score", _CLASSES, "values", False, (0, 2)),
     "auc": Definition("AUC", _CLASSES, "ranks", True, (0, 1)),

@@ -91,27 +91,32 @@ class Slice:
 
 
 @dataclass(frozen=True, kw_only=True)
-class GroupSlice(Slice):
+class RuleSlice(Slice):
+    """A slice with ``simple``, the score of the strongest simple rule."""
+
+    simple: float | None = _optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupSlice(RuleSlice):
     group: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class PeriodSlice(Slice):
+class PeriodSlice(RuleSlice):
     start: str | int | float
     end: str | int | float
 
 
 @dataclass(frozen=True, kw_only=True)
-class LeadSlice(Slice):
+class LeadSlice(RuleSlice):
     """The rows from ``lead`` to ``last_lead`` steps ahead, both included.
 
-    ``simple`` is the score of the strongest simple rule. ``bias`` and ``coverage``, the share of
-    rows inside their prediction interval, are for regression.
+    ``bias`` and ``coverage``, the share of rows inside their prediction interval, are for numbers.
     """
 
     lead: int
     last_lead: int
-    simple: float | None
     bias: float | None = _optional()
     coverage: float | None = _optional()
 
@@ -293,5 +298,5 @@ class Scores(Breakdown, Evaluation):
     prediction_interval: Coverage | None = _optional()
     unseen_classes: dict[str, int] | None = _optional()
     held_out: tuple[str, ...] = _optional(tuple)
-    outer_folds: tuple[Slice, ...] = _optional(tuple)
+    outer_folds: tuple[RuleSlice, ...] = _optional(tuple)
     paths: tuple[SeriesPath, ...] = _optional(tuple)

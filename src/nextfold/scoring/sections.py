@@ -61,7 +61,7 @@ def score_validation(
         },
         by_subgroup=by_subgroup(scored, metric, target, strongest, site_column),
         **curves.chart_data(votes, target.positive),
-        **_from_the_table(problem, scored, rows),
+        **_from_the_table(problem, scored, rows, strongest),
     )
 
 
@@ -115,7 +115,7 @@ def score_rows(
     scored = with_structure(problem, scored, rows)
     figures = figures_of_task(scored, target, level)
     figures |= figures_of_metric(scored, metric, target, strongest, find_site_column(problem))
-    figures |= _from_the_table(problem, scored, rows)
+    figures |= _from_the_table(problem, scored, rows, strongest)
     figures["paths"] = series_paths(problem, scored, rows, figures.get("by_group", ()))
     if target.classes:
         unseen = problem.table.target.iloc[rows[scored.truth.actual < 0]].astype(str)
@@ -128,7 +128,9 @@ def score_rows(
     return section, test_frame(problem, scored, rows)
 
 
-def _from_the_table(problem: Problem, scored: Scored, rows: np.ndarray) -> dict[str, Any]:
+def _from_the_table(
+    problem: Problem, scored: Scored, rows: np.ndarray, strongest: str | None
+) -> dict[str, Any]:
     """The fields of either section that need the table or the settings."""
     groups, times = problem.table.groups, problem.table.times
     found: dict[str, Any] = {
@@ -139,9 +141,9 @@ def _from_the_table(problem: Problem, scored: Scored, rows: np.ndarray) -> dict[
         found["ahead"] = ahead(problem.timing, rows, scored.origins)
     if groups is not None:
         found["groups"] = len(pd.unique(groups.codes[rows]))
-        found["by_group"] = by_group(scored, problem.metric, groups, rows)
+        found["by_group"] = by_group(scored, problem.metric, groups, rows, strongest)
     if times is not None:
-        found["by_time"] = by_time(scored, problem.metric, times, rows)
+        found["by_time"] = by_time(scored, problem.metric, times, rows, strongest)
     return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nextfold.scoring.metrics import Metric
-from nextfold.scoring.results import GroupSlice, LeadSlice, PeriodSlice, Slice, number
+from nextfold.scoring.results import GroupSlice, LeadSlice, PeriodSlice, RuleSlice, number
 from nextfold.scoring.scored import Scored
 from nextfold.scoring.units import time_blocks
 from nextfold.timeline import show_moment
@@ -21,21 +21,31 @@ MOST_PERIODS = 30
 MOST_LEADS = 100
 
 
-def slices(scored: Scored, metric: Metric, codes: np.ndarray) -> tuple[Slice, ...]:
-    """The model and the headline baseline on the rows that hold each code from 0."""
+def slices(
+    scored: Scored, metric: Metric, codes: np.ndarray, strongest: str | None = None
+) -> tuple[RuleSlice, ...]:
+    """The model, the headline and the ``strongest`` rule on the rows that hold each code from 0."""
     votes, vote_codes = scored.votes_within(codes)
     model, baseline = (
         votes.truth.within(metric, vote_codes, predicted)
         for predicted in (votes.model(metric), votes.headline(metric))
     )
+    simple = baseline
+    if strongest in votes.simple:
+        simple = votes.truth.within(metric, vote_codes, votes.rule(metric, strongest))
     return tuple(
-        Slice(rows=int(rows), model=number(own), baseline=number(headline))
-        for rows, own, headline in zip(np.bincount(codes), model, baseline, strict=True)
+        RuleSlice(
+            rows=int(rows),
+            model=number(model[code]),
+            baseline=number(baseline[code]),
+            simple=number(simple[code]),
+        )
+        for code, rows in enumerate(np.bincount(codes))
     )
 
 
 def by_group(
-    scored: Scored, metric: Metric, groups: Groups, rows: np.ndarray
+    scored: Scored, metric: Metric, groups: Groups, rows: np.ndarray, strongest: str | None
 ) -> tuple[GroupSlice, ...]:
     """Worst first. Of very many groups, the largest, whose scores say most.
 
@@ -45,7 +55,7 @@ def by_group(
     sizes = np.bincount(codes)
     shown = np.sort(np.argsort(-sizes, kind="stable")[: min(MOST_GROUPS, np.count_nonzero(sizes))])
     kept = np.isin(codes, shown)
-    found = slices(scored.take(kept), metric, shown.searchsorted(codes[kept]))
+    found = slices(scored.take(kept), metric, shown.searchsorted(codes[kept]), strongest)
     if all(each.model is None for each in found):
         return ()
     named = zip(groups.labels[shown], found, strict=True)
@@ -59,14 +69,14 @@ def by_group(
 
 
 def by_time(
-    scored: Scored, metric: Metric, times: Times, rows: np.ndarray
+    scored: Scored, metric: Metric, times: Times, rows: np.ndarray, strongest: str | None
 ) -> tuple[PeriodSlice, ...]:
     """Periods that hold equally many timestamps."""
     blocks = time_blocks(times.values[rows], MOST_PERIODS)
     spans = pd.Series(times.values[rows]).groupby(blocks).agg(["min", "max"]).to_numpy()
     return tuple(
         PeriodSlice(start=show_moment(start, times), end=show_moment(end, times), **vars(each))
-        for (start, end), each in zip(spans, slices(scored, metric, blocks), strict=True)
+        for (start, end), each in zip(spans, slices(scored, metric, blocks, strongest), strict=True)
     )
 
 
@@ -77,8 +87,6 @@ def by_lead(scored: Scored, metric: Metric, strongest: str | None) -> tuple[Lead
     lead = scored.origins.lead
     bands = time_blocks(lead, MOST_LEADS)
     spans = pd.Series(lead).groupby(bands).agg(["min", "max"]).to_numpy()
-    votes, vote_bands = scored.votes_within(bands)
-    simple = votes.truth.within(metric, vote_bands, votes.rule(metric, strongest))
     bias = coverage = np.full(len(spans), np.nan)
     if scored.lower is not None and scored.upper is not None:
         actual = scored.truth.actual
@@ -90,9 +98,8 @@ def by_lead(scored: Scored, metric: Metric, strongest: str | None) -> tuple[Lead
             **vars(each),
             lead=int(spans[band, 0]),
             last_lead=int(spans[band, 1]),
-            simple=number(simple[band]),
             bias=number(bias[band]),
             coverage=number(coverage[band]),
         )
-        for band, each in enumerate(slices(scored, metric, bands))
+        for band, each in enumerate(slices(scored, metric, bands, strongest))
     )
