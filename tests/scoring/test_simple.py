@@ -89,7 +89,7 @@ def test_a_groups_class_rate_is_smoothed(score, panel):
 def test_the_second_verdict_is_against_the_strongest_on_validation(score):
     frame = series(pd.date_range("2024-01-01", periods=200))
     test = score(frame, frame["y"] + 4, horizon="1d", **TIME).test
-    assert test["verdict"] == "better"
+    assert (test["baseline_verdict"], test["verdict"]) == ("better", "worse")
     found = [test["simple"][key] for key in ("name", "gain", "verdict")]
     assert found == ["last_value", -3, "worse"]
 

@@ -32,8 +32,11 @@ def score_later(
         problem = recorded_experiment(saved, data, test_data, test=True).problem
         if not len(problem.plan.test):
             raise InputError(f'"{saved.path}" has no test set. Run it again with a --test-size.')
-        rows = finishing.start_reload(problem, saved.manifest, staged.path, reload)
-        predicted = saved.predictor("tested")(rows, problem.settings.jobs)
+        predictor = saved.predictor("tested")
+        period = finishing.start_reload(
+            problem, saved.manifest, predictor.history, staged.path, reload
+        )
+        predicted = predictor.over(period, problem.settings.jobs)
         metrics = read_metrics(saved.path)
         plain = automl.kept_predictions(saved.path)
         metrics = finishing.with_test_scores(

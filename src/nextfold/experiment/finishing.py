@@ -4,18 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from nextfold.experiment.validating import Validated
+from nextfold.features.backtest import tested_rows
+from nextfold.features.history import History
 from nextfold.records import Manifest, Metrics, write_manifest, write_metrics
 from nextfold.records.manifest import TEST_PREDICTIONS, VALIDATION_PREDICTIONS
 from nextfold.report import write_report
 from nextfold.runs.earlier_tests import earlier_tests
 from nextfold.runs.folder import Staged
-from nextfold.runs.predictor import Predictions
+from nextfold.runs.predictor import Period, Predictions
 from nextfold.runs.reload import ReloadCheck
 from nextfold.sampling import sample
 from nextfold.scoring import Problem, score_test, validation_frame
+from nextfold.splits.origins import cut_origins
 from nextfold.table.csv import write_csv
 
 
@@ -31,17 +33,28 @@ def save_validation(problem: Problem, validated: Validated, folder: Path) -> Non
     write_csv(frame, folder / VALIDATION_PREDICTIONS)
 
 
+def test_period(problem: Problem, history: History | None) -> Period:
+    """The test rows, with all that a model with this history learns of before each."""
+    table, plan, timing = problem.table, problem.plan, problem.timing
+    frame = table.frame.take(plan.test).drop(columns=problem.target.name)
+    if history is None or timing is None:
+        return Period(frame)
+    origins = cut_origins(timing, plan.rule, plan.outer).origin
+    return Period(frame, tested_rows(table, plan, history), origins)
+
+
 def start_reload(
-    problem: Problem, manifest: Manifest, folder: Path, reload: ReloadCheck
-) -> pd.DataFrame:
+    problem: Problem, manifest: Manifest, history: History | None, folder: Path, reload: ReloadCheck
+) -> Period:
     """Have the fresh process predict the test rows or, while those are closed, some others."""
-    plan = problem.plan
-    scored = problem.settings.test and len(plan.test)
-    positions = plan.test if scored else sample(plan.development, 1_000, 0)
-    rows = problem.table.frame.take(positions).drop(columns=problem.target.name)
+    if problem.settings.test and len(problem.plan.test):
+        period = test_period(problem, history)
+    else:
+        some = problem.table.frame.take(sample(problem.plan.development, 1_000, 0))
+        period = Period(some.drop(columns=problem.target.name))
     write_manifest(folder, manifest)
-    reload.start(folder, rows)
-    return rows
+    reload.start(folder, period)
+    return period
 
 
 def with_test_scores(

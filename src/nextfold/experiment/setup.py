@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from nextfold.audit import raise_if_stopped
 from nextfold.errors import InputError
 from nextfold.features import Reader
+from nextfold.features.backtest import Backtest
 from nextfold.planning import AuditedPlan, audited
 from nextfold.records import read_metrics
 from nextfold.records.files import read_json
@@ -44,6 +46,13 @@ class Experiment:
     reader: Reader
     candidates: Mapping[str, Any]
     own_folds: bool
+
+    @cached_property
+    def backtest(self) -> Backtest | None:
+        problem = self.problem
+        return Backtest.of(
+            problem.table, problem.plan, problem.settings, problem.target, self.reader.schema
+        )
 
     @property
     def own_code(self) -> dict[str, Any]:

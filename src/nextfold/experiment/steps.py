@@ -84,10 +84,12 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
         validated = validate(experiment, training.validation)
         finishing.save_validation(problem, validated, staged.path)
         manifest = record.save_models(experiment, training, validated.calibration, data, staged)
-        rows = finishing.start_reload(problem, manifest, staged.path, reload)
+        period = finishing.start_reload(
+            problem, manifest, training.model.history, staged.path, reload
+        )
         metrics = automl.added_to(record.metrics(problem, training, validated.scores), plain)
         predictor = RunPredictor(reader, training.model, validated.calibration, reader.schema)
-        predicted = predictor(rows, settings.jobs)
+        predicted = predictor.over(period, settings.jobs)
         if settings.test and len(plan.test):
             metrics = finishing.with_test_scores(
                 metrics, problem, predicted, plain.predicted, manifest, staged

@@ -12,20 +12,22 @@ from nextfold.errors import InputError
 from nextfold.experiment import search_summary
 from nextfold.experiment.setup import Experiment
 from nextfold.features import Context, Reader
+from nextfold.features.backtest import Backtest
 from nextfold.features.context import Loss
-from nextfold.features.history import group_codes
-from nextfold.learners import FinalModel
+from nextfold.learners import FinalModel, Forecaster
 from nextfold.records.manifest import FinalModelKind, SearchRecord
 from nextfold.records.metrics import Importance, LeaderboardEntry, ModelSummary, RandomSplit
 from nextfold.sampling import sample
 from nextfold.scoring import Problem, Validation
 from nextfold.scoring.metrics import parse_threshold
 from nextfold.search import Budget, Caps, Development, Rows, Selection, final
-from nextfold.search.development import capped, distances_ahead
+from nextfold.search.development import capped
 from nextfold.search.importance import importance
 from nextfold.search.loop import Suggestions
 from nextfold.search.random_split import random_split_claim
+from nextfold.splits.origins import looks_ahead
 from nextfold.table import Schema
+from nextfold.timeline.holidays import Holidays
 
 _LOSSES: dict[str, Loss] = {"mae": "absolute", "mape": "relative"}
 
@@ -75,7 +77,7 @@ def train(
         )
     own = search.own_candidates(experiment.candidates, problem.target, table.weights is not None)
     rows, jobs = _rows(problem, experiment.reader, plan.development), settings.jobs or cores()
-    context = _context(problem, experiment.reader, rows)
+    context = _context(experiment)
     caps = (
         replay.caps if replay else Caps.affordable(budget.seconds, jobs, context, len(plan.folds))
     )
@@ -100,7 +102,7 @@ def train(
         of_all_rows = refits.train_on_all_rows(experiment) if settings.refit_all else None
     validated = plan.development[development.validated]
     return Training(
-        model=model,
+        model=with_history(model, context.backtest),
         of_all_rows=of_all_rows,
         validation=Validation(validated, development.fold, selection.predicted),
         summary=search_summary.model(problem, selection.weights, kind, reason),
@@ -119,20 +121,31 @@ def train(
 
 
 def _rows(problem: Problem, reader: Reader, positions: np.ndarray) -> Rows:
-    inputs = reader.inputs(problem.table.frame.take(positions))
+    inputs = replace(reader.inputs(problem.table.frame.take(positions)), positions=positions)
     return Rows(inputs, problem.actual(positions), problem.weights(positions))
 
 
-def _context(problem: Problem, reader: Reader, rows: Rows) -> Context:
-    plan, seed = problem.plan, problem.settings.seed
-    loss = _LOSSES.get(problem.metric.name, "squared")
-    context = Context(reader.schema.columns, problem.target, loss, seed)
-    time, group = context.position("time"), context.position("group")
-    if not plan.forward or time is None or group is None:
-        return context
-    times, groups = rows.inputs.matrix[:, time], group_codes(rows.inputs.matrix[:, group])
-    ahead = distances_ahead(times, groups, plan.cv()[-5:], seed)
-    return replace(context, ahead=ahead) if len(ahead) else context
+def _context(experiment: Experiment) -> Context:
+    problem = experiment.problem
+    settings, timing = problem.settings, problem.timing
+    return Context(
+        columns=experiment.reader.schema.columns,
+        target=problem.target,
+        loss=_LOSSES.get(problem.metric.name, "squared"),
+        seed=settings.seed,
+        backtest=experiment.backtest,
+        holidays=Holidays.of(settings.holidays, timing) if settings.holidays else None,
+        looks_ahead=looks_ahead(timing, problem.plan),
+    )
+
+
+def with_history(model: FinalModel, backtest: Backtest | None) -> FinalModel:
+    """The model with the end of each series, as far as it or its intervals read it."""
+    if backtest is None:
+        return model
+    is_input = any(isinstance(member, Forecaster) for _, member in model.members)
+    history = backtest.history if is_input else backtest.history.only_scale()
+    return replace(model, history=history.tail())
 
 
 def _development(
@@ -196,6 +209,9 @@ class _Refits:
         if problem.target.classes:
             usable = usable[problem.actual(usable) >= 0]
         rows = _rows(problem, replace(experiment.reader, schema=schema), usable)
-        context = replace(self.development.context, columns=schema.columns)
+        backtest = Backtest.of(
+            problem.table, problem.plan, problem.settings, problem.target, schema, usable
+        )
+        context = replace(self.development.context, columns=schema.columns, backtest=backtest)
         widened = replace(self.development, rows=rows, context=context)
-        return replace(self, development=widened).train("all"), schema
+        return with_history(replace(self, development=widened).train("all"), backtest), schema

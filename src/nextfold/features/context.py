@@ -1,25 +1,37 @@
 """The facts that hold for every fold of a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-import numpy as np
-
+from nextfold.features.backtest import Backtest
+from nextfold.features.inputs import Inputs
 from nextfold.table import Column, Target
+from nextfold.timeline.holidays import Holidays
 
 Loss = Literal["absolute", "relative", "squared"]
 
 
 @dataclass(frozen=True)
 class Context:
-    """``ahead`` is how far scored rows lie after their group's last training row, in the units
-    of the time column: a sample of such distances, or None where groups have no known past."""
+    """What every fold shares.
+
+    ``backtest`` is None where rows have no history. With ``looks_ahead``, some groups train on the
+    dates at which others are scored, so no input may let a model tell one date from another.
+    """
 
     columns: tuple[Column, ...]
     target: Target
     loss: Loss
     seed: int
-    ahead: np.ndarray | None = None
+    backtest: Backtest | None = None
+    holidays: Holidays | None = None
+    looks_ahead: bool = False
+
+    def with_history(self, validation: Inputs) -> Inputs:
+        """Some validation rows of one fold, with their history as of their origins."""
+        if self.backtest is None or validation.positions is None:
+            return validation
+        return replace(validation, history=self.backtest.validation(validation.positions).inputs)
 
     def position(self, role: str) -> int | None:
         """Where the "time" or the "group" stands in the matrix, if it is an input."""

@@ -10,16 +10,33 @@ from nextfold.table import Schema
 
 @dataclass(frozen=True)
 class Inputs:
-    """The schema's matrix and, where a user's own estimator needs it, the same rows as a frame."""
+    """The schema's matrix, and what some models need besides.
+
+    Attributes
+    ----------
+    frame
+        The same rows as a frame, for a user's own estimator.
+    history
+        Each row's history inputs as of its origin, as `History.columns` names them.
+    positions
+        While training, the rows' positions in the table.
+    """
 
     matrix: np.ndarray
     frame: pd.DataFrame | None = None
+    history: np.ndarray | None = None
+    positions: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.matrix)
 
     def take(self, rows: np.ndarray | slice) -> "Inputs":
-        return Inputs(self.matrix[rows], None if self.frame is None else self.frame.iloc[rows])
+        return Inputs(
+            self.matrix[rows],
+            None if self.frame is None else self.frame.iloc[rows],
+            None if self.history is None else self.history[rows],
+            None if self.positions is None else self.positions[rows],
+        )
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from nextfold.learners import (
     xgboost,
 )
 from nextfold.learners.family import Family, NothingToLearn, Stage, TrainingSet
+from nextfold.learners.forecaster import Forecaster
 from nextfold.learners.model import FinalModel, Model
 from nextfold.learners.own import OwnModel
 
@@ -37,6 +38,7 @@ __all__ = [
     "FAMILIES",
     "Family",
     "FinalModel",
+    "Forecaster",
     "Model",
     "NothingToLearn",
     "OwnModel",

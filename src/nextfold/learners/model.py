@@ -9,6 +9,7 @@ import numpy as np
 from nextfold.cores import cores
 from nextfold.features import Features, Inputs
 from nextfold.features.encoders import Encoder
+from nextfold.features.history import History
 from nextfold.learners.family import Predictor
 from nextfold.saving import saved
 
@@ -120,9 +121,10 @@ class Pipeline:
 @saved
 @dataclass(frozen=True)
 class FinalModel:
-    """Members with weights that sum to one."""
+    """Members with weights that sum to one and, under a forward rule, the end of each series."""
 
     members: tuple[tuple[float, Model], ...]
+    history: History | None = None
 
     @property
     def needs_frame(self) -> bool:

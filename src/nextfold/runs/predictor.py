@@ -1,14 +1,19 @@
 """From a frame to a run's predictions: the one way that testing and predicting both take."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nextfold.features import Reader
+from nextfold.errors import InputError
+from nextfold.features import Inputs, Reader
+from nextfold.features.history import History
 from nextfold.learners import FinalModel
 from nextfold.scoring import Calibration, Conditions
-from nextfold.table import Schema
+from nextfold.table import Schema, read_new_rows
+from nextfold.table.names import index_names
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,15 @@ class Predictions:
 
 
 @dataclass(frozen=True)
+class Period:
+    """Rows to predict, the labelled rows that become known meanwhile, and each row's origin."""
+
+    frame: pd.DataFrame
+    history: pd.DataFrame | None = None
+    origins: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
 class RunPredictor:
     """``calibrated_on`` is the tested model's schema. The model of all rows has another."""
 
@@ -28,9 +42,52 @@ class RunPredictor:
     calibration: Calibration
     calibrated_on: Schema
 
-    def __call__(self, frame: pd.DataFrame, threads: int | None = None) -> Predictions:
-        inputs = self.reader.inputs(frame)
-        is_tested = self.reader.schema is self.calibrated_on
-        conditions = Conditions(inputs.matrix if is_tested else self.calibrated_on.matrix(frame))
+    @property
+    def history(self) -> History | None:
+        return self.model.history
+
+    @property
+    def key_schema(self) -> Schema | None:
+        """The time, group and id columns, by which each row's history is found."""
+        return self.history and self.history.tracking.key_schema
+
+    def updated(
+        self, data: Any, reading: Mapping[str, Any] | None = None, **read_options: Any
+    ) -> "RunPredictor":
+        """The same model, knowing the outcomes in ``data``: a frame or a path."""
+        if self.history is None:
+            raise InputError(
+                "This run has no history to bring up to date. That needs a run of this release "
+                "with --time and a rule that predicts later rows. Leave the history out."
+            )
+        schema = self.history.tracking.schema
+        frame = read_new_rows(data, schema, reading, **read_options)
+        schema.locate([*map(str, frame.columns), *index_names(frame)], "The history")
+        return replace(self, model=replace(self.model, history=self.history.updated(frame)))
+
+    def inputs(self, frame: pd.DataFrame) -> Inputs:
+        """What the model reads of these rows."""
+        return self._read(frame, None)[0]
+
+    def __call__(
+        self, frame: pd.DataFrame, threads: int | None = None, origins: np.ndarray | None = None
+    ) -> Predictions:
+        inputs, conditions = self._read(frame, origins)
         raw = self.model(inputs, threads)
         return Predictions(self.calibration.limit(raw, conditions), conditions)
+
+    def over(self, period: Period, threads: int | None = None) -> Predictions:
+        """Predict each row of a period from what was known at its origin."""
+        knowing = self if period.history is None else self.updated(period.history)
+        return knowing(period.frame, threads, period.origins)
+
+    def _read(self, frame: pd.DataFrame, origins: np.ndarray | None) -> tuple[Inputs, Conditions]:
+        inputs = self.reader.inputs(frame)
+        is_tested = self.reader.schema is self.calibrated_on
+        matrix = inputs.matrix if is_tested else self.calibrated_on.matrix(frame)
+        if self.history is None:
+            return inputs, Conditions(matrix)
+        known = self.history.as_of(self.history.keys(frame), origins)
+        if self.history.is_input:
+            inputs = replace(inputs, history=known.inputs)
+        return inputs, Conditions(matrix, known.lead, known.scale)

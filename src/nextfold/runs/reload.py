@@ -12,9 +12,9 @@ from nextfold.process import CAN_FORK, Process, ProcessError
 
 if TYPE_CHECKING:
     import numpy as np
-    import pandas as pd
 
     from nextfold.records.metrics import Reload
+    from nextfold.runs.predictor import Period
 
 TOLERANCE = 1e-7
 PRELOAD = ("pandas", "lightgbm", "nextfold.runs.run")
@@ -55,10 +55,10 @@ class ReloadCheck:
         if self._unanswered or self._process is not _server:
             self._process.close()
 
-    def start(self, folder: Path, frame: pd.DataFrame) -> None:
-        """Have the other process predict `frame` with the run in `folder`. Does not wait."""
+    def start(self, folder: Path, period: Period) -> None:
+        """Have the other process predict `period` with the run in `folder`. Does not wait."""
         self._unanswered = True
-        self._process.submit(_predict, Path(folder).resolve(), frame)
+        self._process.submit(_predict, Path(folder).resolve(), period)
 
     def finish(self, expected: np.ndarray) -> Reload:
         """Wait for those predictions. Raises `CheckError` unless they equal `expected`."""
@@ -88,7 +88,8 @@ class ReloadCheck:
         return Reload(passed=True, max_abs_difference=difference)
 
 
-def _predict(folder: Path, frame: pd.DataFrame) -> np.ndarray:
+def _predict(folder: Path, period: Period) -> np.ndarray:
     from nextfold.runs.run import Run
 
-    return Run(folder, trust=True).raw_predictions(frame)
+    run = Run(folder, trust=True)
+    return run.predictor("tested").over(period, run.manifest.settings.jobs).values

@@ -167,9 +167,6 @@ class SimpleRules:
         return pool[known == latest[cell]]
 
 
-History = SimpleRules
-
-
 def ahead(timing: Timing, rows: np.ndarray, origins: Origins) -> Ahead:
     """The least and greatest distance from the origins of ``rows`` to their times."""
     distances = as_number(timing.values[rows] - origins.origin)

@@ -18,7 +18,7 @@ Transform = Literal["none", "log"]
 class Candidate:
     """A way to train a model. With ``stages`` set, it gives the same model on any machine.
 
-    ``base`` is what the learner corrects: a linear model, or each group's recent level.
+    ``base`` is what the learner corrects: a linear model. ``history`` is a `HistoryUse`.
     ``half_life`` fades old rows, as a share of the training period. ``ignore`` lists kinds of
     features. ``estimator`` is the user's own, which takes the place of ``algorithm``.
     ``source`` is "engine" for the settings of plain AutoML's winner, which we train again.
@@ -29,7 +29,8 @@ class Candidate:
     algorithm: str = ""
     params: dict[str, Any] = field(default_factory=dict)
     transform: Transform = "none"
-    base: Literal["none", "linear", "level"] = "none"
+    base: Literal["none", "linear"] = "none"
+    history: Literal["none", "inputs", "level", "scaled"] = "none"
     half_life: float | None = None
     ignore: tuple[str, ...] = ()
     stages: int | None = None

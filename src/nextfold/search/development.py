@@ -145,19 +145,3 @@ def capped(cv: Sequence[Cut], caps: Caps, seed: int) -> list[Cut]:
         (sample(train, caps.train, seed + k), sample(validation, caps.validation, seed + k))
         for k, (train, validation) in enumerate(cv)
     ]
-
-
-def distances_ahead(
-    times: np.ndarray, groups: np.ndarray, cuts: Iterable[Cut], seed: int
-) -> np.ndarray:
-    """A sample of how long after the end of training the scored rows lie."""
-    distances = []
-    for train, scored in cuts:
-        scored = np.random.default_rng(seed).choice(scored, 500)
-        ends = np.full(groups.max() + 1, times[train].max())
-        if times[scored].min() <= ends[0]:  # each group has a cut of its own
-            ends[:] = -np.inf
-            np.maximum.at(ends, groups[train], times[train])
-        distances.append(times[scored] - ends[groups[scored]])
-    ahead = np.concatenate(distances)
-    return ahead[np.isfinite(ahead) & (ahead > 0)]

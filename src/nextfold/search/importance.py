@@ -1,6 +1,7 @@
 """Permutation importance on validation rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -49,7 +50,8 @@ def _shuffled_copies(
 ) -> Inputs:
     """``rows`` as they are, then once for each ``shuffled`` column with it from ``donors``."""
     inputs, columns = development.rows.inputs, development.context.columns
-    copies = inputs.take(np.tile(rows, len(shuffled) + 1))
+    intact = development.context.with_history(inputs.take(rows))
+    copies = intact.take(np.tile(np.arange(len(rows)), len(shuffled) + 1))
     frame = None if copies.frame is None else copies.frame.reset_index(drop=True)
     for number, i in enumerate(shuffled, start=1):
         column, copy = columns[i], slice(number * len(rows), (number + 1) * len(rows))
@@ -58,4 +60,4 @@ def _shuffled_copies(
             sources = np.tile(rows, len(shuffled) + 1)
             sources[copy] = donors
             frame[column.name] = inputs.frame[column.name].array.take(sources)
-    return Inputs(copies.matrix, frame)
+    return replace(copies, frame=frame)

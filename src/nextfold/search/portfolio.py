@@ -5,6 +5,7 @@ from typing import Any
 
 from nextfold.features import Context
 from nextfold.search.candidates import Candidate
+from nextfold.search.forecasting import forecasting_candidates
 
 _FIRST = ("Baseline", "Linear")
 _LAST = ("LightGBM", "CatBoost", "Neural Network")
@@ -18,10 +19,19 @@ def portfolio(
     def plain(names: Sequence[str]) -> list[Candidate]:
         return [Candidate(name, "nextfold", name) for name in dict.fromkeys(names)]
 
+    with_history = forecasting_candidates(context, rows, algorithms)
     if not algorithms:
-        return [*plain(_FIRST), *own, *_designed(context, rows), *plain(_LAST)]
+        return [
+            *plain(_FIRST[:1]),
+            *with_history,
+            *plain(_FIRST[1:]),
+            *own,
+            *_designed(context, rows),
+            *plain(_LAST),
+        ]
     first = [name for name in _FIRST if name in algorithms]
-    return [*plain(first), *own, *plain([name for name in algorithms if name not in first])]
+    others = [name for name in algorithms if name not in first]
+    return [*plain(first), *own, *with_history, *plain(others)]
 
 
 def _designed(context: Context, rows: int) -> list[Candidate]:
@@ -53,12 +63,10 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
     def ours(name: str, algorithm: str, params: dict[str, Any], **more: Any) -> Candidate:
         return Candidate(name, "nextfold", algorithm, params, **more)
 
-    panel = context.ahead is not None
     offers = [
         (True, ours("Additive", "Additive", {})),
         (regression, ours("Boosted linear", "LightGBM", boosted, base="linear")),
         (not regression, ours("Shallow boosting", "LightGBM", shallow)),
-        (regression and panel, ours("Group level", "Additive", {}, base="level", **steady)),
         (timed, ours("Steady boosting", "LightGBM", deep, **on_linear, **steady)),
         (not large, ours("Kernel", "Kernel", {}, **steady)),
         (regression, ours("Randomised boosting", "LightGBM", deep)),

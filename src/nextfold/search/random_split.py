@@ -34,8 +34,7 @@ def random_split_claim(development: Development, most_rows: int) -> tuple[float,
         random.append((np.sort(rest[: len(train)]), np.sort(drawn[: len(validation)])))
 
     def score(cv: list[Cut]) -> float:
-        context = replace(development.context, ahead=None)
-        cuts = replace(development, context=context, cv=cv)
+        cuts = replace(development, cv=cv)
         quick = Candidate("quick", "nextfold", "LightGBM", _QUICK, stages=2).for_rows(
             cuts.fewest_training_rows
         )

@@ -1,22 +1,29 @@
 """Train one candidate on one set of rows, stage by stage."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
+from threading import RLock
+from typing import Any, TypeVar
 
 import numpy as np
 
 from nextfold.errors import InputError
 from nextfold.features import Context, Features, Inputs, learn_features
 from nextfold.features.encoders import TreeEncoder, learn_encoder, most_dense_columns
+from nextfold.features.scaling import HistoryUse, Scaling
 from nextfold.learners import FAMILIES, NothingToLearn, TrainingSet
 from nextfold.learners import model as fitted
 from nextfold.learners.family import Predictor, in_blocks
+from nextfold.learners.forecaster import Forecaster
 from nextfold.learners.own import train_own
 from nextfold.sampling import sample
+from nextfold.search import forecasting
 from nextfold.search.candidates import Candidate, Transform
 from nextfold.search.rows import Rows
+
+T = TypeVar("T")
 
 _MOST_DENSE_CELLS = 4_000_000
 
@@ -33,7 +40,6 @@ class Trained:
 class _Prepared:
     scale: fitted.Scale
     scaled: np.ndarray
-    signal: np.ndarray
     features: Features
     rows: np.ndarray
     validation: np.ndarray | None
@@ -47,17 +53,65 @@ class Trainer:
     rows: Rows
     validation: Inputs | None = None
     threads: int = 1
-    _prepared: dict[Transform, _Prepared] = field(default_factory=dict)
+    _kept: dict[Any, Any] = field(default_factory=dict, init=False)
+    _lock: Any = field(default_factory=RLock, init=False)
 
     def stages(self, candidate: Candidate) -> Iterator[Trained]:
         """The model after each stage. Most families go on for as long as they are asked."""
         if candidate.algorithm != "Baseline" and np.ptp(self.rows.actual):
             with suppress(NothingToLearn):
-                yield from (
-                    self._learned(candidate) if candidate.algorithm else [self._own(candidate)]
-                )
+                if candidate.history != "none":
+                    yield from self._with_history(candidate)
+                elif candidate.algorithm:
+                    yield from self._learned(candidate)
+                else:
+                    yield self._own(candidate)
                 return
         yield self._predicting(fitted.Constant(self.rows.baseline(self.context.target)))
+
+    def validation_for(self, candidate: Candidate) -> Inputs | None:
+        """The validation rows, with their history if the candidate reads it."""
+        if (inputs := self.validation) is None or candidate.history == "none":
+            return inputs
+        return self._once("validation", lambda: self.context.with_history(inputs))
+
+    def _once(self, key: Any, make: Callable[[], T]) -> T:
+        """What candidates share is made by the first that needs it."""
+        with self._lock:
+            if key not in self._kept:
+                self._kept[key] = make()
+            return self._kept[key]
+
+    def _with_history(self, candidate: Candidate) -> Iterator[Trained]:
+        """Train as any other candidate, on examples that have their history as further columns."""
+        use, validation = candidate.history, self.validation_for(candidate)
+        assert use != "none"
+        scaling, inner = self._once(use, lambda: self._examples(use, validation))
+        if candidate.algorithm in forecasting.SMOOTHERS:
+            stages = iter([inner._predicting(forecasting.smoother(candidate, inner.context))])
+        else:
+            stages = inner.stages(replace(candidate, history="none"))
+        fallback = None if use == "inputs" else self._once("fallback", self._without_history)
+        floor = forecasting.floor(self.rows.actual, self.context)
+        for stage in stages:
+            model = Forecaster(scaling, stage.model, fallback, floor)
+            if validation is None or stage.predicted is None:
+                yield Trained(model, None)
+            else:
+                yield Trained(model, model.restore(stage.predicted, validation))
+
+    def _examples(self, use: HistoryUse, validation: Inputs | None) -> tuple[Scaling, "Trainer"]:
+        every_row = use == "inputs" and len(self.rows) > forecasting.most_examples(self.context)
+        drawn = self._once(
+            ("drawn", every_row), lambda: forecasting.drawn(self.rows, self.context, every_row)
+        )
+        scaling, rows, context = forecasting.examples(drawn, use, self.context)
+        return scaling, Trainer(context, rows, validation and scaling(validation), self.threads)
+
+    def _without_history(self) -> fitted.Model:
+        some = self.rows.take(sample(np.arange(len(self.rows)), 5_000, self.context.seed))
+        candidate = forecasting.WITHOUT_HISTORY.for_rows(len(some))
+        return next(Trainer(self.context, some).stages(candidate)).model
 
     def _predicting(self, model: fitted.Model) -> Trained:
         return Trained(model, None if self.validation is None else model(self.validation))
@@ -85,23 +139,16 @@ class Trainer:
             ) from error
 
     def _prepare(self, transform: Transform) -> _Prepared:
-        if transform not in self._prepared:
-            actual, classes = self.rows.actual, len(self.context.target.classes)
-            scale = _log_scale(actual) if transform == "log" else fitted.Scale()
-            scaled = scale.forward(actual)
-            signal = scaled[:, None]
-            if classes:
-                commonest = np.argsort(-np.bincount(actual, minlength=classes), kind="stable")
-                signal = (actual[:, None] == commonest[: min(classes - 1, 5)]).astype(float)
-            features, rows = learn_features(self.rows.inputs.matrix, signal, self.context)
-            validation = None if self.validation is None else features(self.validation.matrix)
-            self._prepared[transform] = _Prepared(
-                scale, scaled, signal[:, 0], features, rows, validation
-            )
-        return self._prepared[transform]
+        actual, matrix = self.rows.actual, self.rows.inputs.matrix
+        scale = _log_scale(actual) if transform == "log" else fitted.Scale()
+        features = learn_features(matrix, self.context)
+        validation = None if self.validation is None else features(self.validation.matrix)
+        return _Prepared(scale, scale.forward(actual), features, features(matrix), validation)
 
     def _learned(self, candidate: Candidate) -> Iterator[Trained]:
-        data = self._prepare(candidate.transform)
+        data = self._once(
+            ("transform", candidate.transform), lambda: self._prepare(candidate.transform)
+        )
         for learned, values in self._learn(candidate, data, data.validation):
             model = fitted.Pipeline(data.features, learned, data.scale)
             yield Trained(model, None if values is None else data.scale.back(values))
@@ -114,18 +161,22 @@ class Trainer:
         if not family.grows_trees:
             most = min(most, _MOST_DENSE_CELLS // most_dense_columns(data.features, data.rows))
         used = sample(np.arange(len(data.rows)), most, seed)
-        rows, actual, signal = data.rows[used], data.scaled[used], data.signal[used]
+        rows, actual = data.rows[used], data.scaled[used]
 
         base = self._base(candidate, data)
         output: fitted.Numbers | fitted.Classes
         if classes := len(self.context.target.classes):
+            signal = (actual == np.bincount(actual).argmax()).astype(float)
             seen, actual = np.unique(actual, return_inverse=True)
             output = fitted.Classes(seen, classes, floor=0.1 / len(rows))
         else:
             seen, actual = np.empty(0), actual - in_blocks(base, rows) if base else actual
             output = fitted.Numbers(float(np.median(actual)), _spread(actual))
             actual = signal = (actual - output.centre) / output.spread
-        encoder, rows = learn_encoder(family.style, data.features, rows, signal, candidate.ignore)
+        ignore = candidate.ignore
+        if self.context.looks_ahead and family.style not in ("linear", "additive"):
+            ignore += ("elapsed",)  # Only a straight line in time cannot single out a date.
+        encoder, rows = learn_encoder(family.style, data.features, rows, signal, ignore)
         if len(seen) == 1 or np.array_equal(rows[1:], rows[:-1], equal_nan=True):
             raise NothingToLearn
 
@@ -153,9 +204,6 @@ class Trainer:
             yield fitted.Learned(encoder, stage.predictor, output, base), values
 
     def _base(self, candidate: Candidate, data: _Prepared) -> Predictor | None:
-        if candidate.base == "level":
-            level = data.features.kinds.index("history")
-            return fitted.FeatureValue(level, float(np.median(data.scaled)))
         if candidate.base == "linear":
             base = Candidate("base", "nextfold", "Ridge", ignore=candidate.ignore)
             *_, (learned, _) = islice(self._learn(base, data, None), 2)

@@ -43,6 +43,8 @@ class TransformChoice:
         actual = development.rows.actual
         if candidate.algorithm not in FAMILIES or development.context.target.classes:
             return ["none"]
+        if candidate.history in ("level", "scaled"):  # These learn changes, which have a sign.
+            return ["none"]
         if actual.min() < 0 or actual.max() < 2 * actual.min():
             return ["none"]
         chosen = self._chosen.get(_is_trees(candidate))

@@ -11,6 +11,7 @@ from itertools import islice
 import numpy as np
 
 from nextfold.learners import FAMILIES
+from nextfold.learners.forecaster import Forecaster
 from nextfold.search.budget import Allowance, Cost
 from nextfold.search.candidates import Candidate
 from nextfold.search.development import Development
@@ -99,6 +100,9 @@ def _stop_early(
 
 def _predict_seconds(trained: Trained, development: Development, fold: int) -> float:
     inputs = development.rows.inputs.take(development.cv[fold][0][:512])
+    if isinstance(trained.model, Forecaster):
+        inputs = development.rows.inputs.take(np.resize(development.cv[fold][1][:512], 512))
+        inputs = development.context.with_history(inputs)
     start = time.monotonic()
     trained.model(inputs)
     return (time.monotonic() - start) / len(inputs)

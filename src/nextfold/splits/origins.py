@@ -3,7 +3,7 @@
 import numpy as np
 
 from nextfold.splits.per_group import by_group
-from nextfold.splits.plan import Fold
+from nextfold.splits.plan import Fold, Plan
 from nextfold.timeline import Origins, Timing
 
 
@@ -23,6 +23,14 @@ def cut_origins(timing: Timing, rule: str, cut: Fold, rows: np.ndarray | None = 
         elif len(later):
             start = np.where(is_known[series[rows]], later.min(), start)
     return Origins.of(timing, rows, start)
+
+
+def looks_ahead(timing: Timing | None, plan: Plan) -> bool:
+    """Whether some groups train on dates at which others are scored, each under its own cut."""
+    if timing is None or plan.rule != "time-per-group":
+        return False
+    cuts = (cut for cut in (plan.outer, *plan.folds) if len(cut.validation))
+    return any(timing.values[cut.train].max() >= timing.values[cut.validation].min() for cut in cuts)
 
 
 def visible_rows(rule: str, cut: Fold, rows: np.ndarray) -> np.ndarray:

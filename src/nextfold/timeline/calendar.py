@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from nextfold.saving import saved
 from nextfold.table import Column
 from nextfold.timeline.holidays import Holidays
 
@@ -16,6 +17,7 @@ _YEAR = 365.2425 * _DAY
 _PLACES = {"day": "time of day", "week": "day of the week"}
 
 
+@saved
 @dataclass(frozen=True)
 class Calendar:
     """Derives columns from a schema's matrix, in which dates are seconds on the local clock.

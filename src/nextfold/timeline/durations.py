@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nextfold.errors import InputError
+from nextfold.saving import saved
 from nextfold.table.table import Times
 
 _SECOND = 1_000_000
@@ -33,6 +34,7 @@ _UNITS = {
 _DURATION = re.compile(r"(\d+\.?\d*|\.\d+)?\s*([a-z]+)")
 
 
+@saved
 @dataclass(frozen=True)
 class Duration:
     """A length of time. Months and days follow the calendar of ``zone``; hours are elapsed time.

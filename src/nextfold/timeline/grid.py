@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nextfold.saving import saved
 from nextfold.table.table import Times
 from nextfold.timeline.durations import (
     DAY,
     MONTH,
     Duration,
     as_number,
+    from_wall_clock,
     parse_duration,
     wall_clock,
 )
@@ -23,6 +25,7 @@ _ROUND_STEPS = ("1ms", "1s", "1min", "1h", "1d", "1w", "1mo", "1y")
 _UNITS = {"w": _WEEK, "d": DAY, "h": _HOUR, "min": _HOUR // 60, "s": 1_000_000, "ms": 1_000}
 
 
+@saved
 @dataclass(frozen=True)
 class Grid:
     """Time as whole steps, counted from ``anchor`` on the local clock.
@@ -101,11 +104,16 @@ class Grid:
             first, last = grid.ticks(origins), grid.ticks(times)
         return np.maximum(last - first, 1)
 
-    def following(self, time: Any, until: Any) -> np.ndarray:
-        """The steps after ``time`` that are not closed, as far as ``until`` and a little on."""
-        count = max(int(as_number(until - time) / self.step.length), 0) + 2
-        times = self.step.shift(time, np.arange(1, count + len(self.closed) + 1))
-        return times[self.holds(times)] if self.closed else times
+    def next_step(self, times: np.ndarray) -> np.ndarray:
+        """The first step after each time that is not closed."""
+        if not self.closed:
+            return self.step.shift(times)
+        ticks, week = self.ticks(times), len(self._open)
+        opened = np.flatnonzero(np.tile(self._open, 2))
+        steps = opened[np.searchsorted(opened, ticks % week, side="right")] - ticks % week
+        # Opening hours follow the clock.
+        wall = replace(self.step, zone=None).shift(wall_clock(times, self.zone), steps)
+        return from_wall_clock(wall, self.zone)
 
     @property
     def _open(self) -> np.ndarray:

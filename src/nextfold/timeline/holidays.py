@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from nextfold.errors import InputError
+from nextfold.saving import saved
 from nextfold.timeline.durations import DAY
 from nextfold.timeline.timing import Timing
 
@@ -13,6 +14,7 @@ _YEARS_AHEAD = 30
 _NEAR_DAYS = 7
 
 
+@saved
 @dataclass(frozen=True, eq=False)
 class Holidays:
     """Sorted ``days`` since 1970, a code for the name of each, and the days in one step."""

@@ -1,16 +1,18 @@
 """The values of many series in the order in which they became known, to be read as of an origin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nextfold.saving import saved
 from nextfold.timeline.durations import as_number
 from nextfold.timeline.timing import was_known
 
 
+@saved
 @dataclass(frozen=True, eq=False)
 class Past:
     """One entry for each series and moment: the ``means`` of the ``counts`` values known then.
@@ -25,6 +27,7 @@ class Past:
     ticks: np.ndarray
     means: np.ndarray
     counts: np.ndarray
+    _changes: dict[int | None, "Past"] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -58,6 +61,18 @@ class Past:
             ticks = pd.Series(ticks).groupby(series).cummax().to_numpy()
         return cls(np.searchsorted(series, np.arange(size + 1)), known, ticks, values, counts)
 
+    def to_saved(self) -> dict[str, np.ndarray]:
+        """Times as their differences, which repeat and so take next to no room."""
+        known = np.diff(self.known.view(np.int64), prepend=0).view(self.known.dtype)
+        plain = {name: getattr(self, name) for name in ("starts", "means", "counts")}
+        return plain | {"known": known, "ticks": np.diff(self.ticks, prepend=0)}
+
+    @classmethod
+    def from_saved(cls, known: np.ndarray, ticks: np.ndarray, **plain: np.ndarray) -> "Past":
+        return cls(
+            known=known.view(np.int64).cumsum().view(known.dtype), ticks=ticks.cumsum(), **plain
+        )
+
     @cached_property
     def series(self) -> np.ndarray:
         """The series of each entry."""
@@ -81,11 +96,20 @@ class Past:
         wanted = series * span + np.clip(ticks - first, 0, span)
         return np.searchsorted(keys, wanted) if table is None else table[wanted]
 
-    def at(self, series: np.ndarray, ticks: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """The value at each step, or NaN where no entry before ``ends`` has it."""
-        entry = np.minimum(self.position(series, ticks + 1), ends) - 1
-        found = (entry >= self.starts[series]) & (self._padded_ticks[entry] == ticks)
-        return np.where(found, self._padded_means[entry], np.nan)
+    def tick(self, entries: np.ndarray) -> np.ndarray:
+        return self.ticks[entries] if len(self.ticks) else np.zeros_like(entries)
+
+    def value(self, entries: np.ndarray, first: np.ndarray) -> np.ndarray:
+        """The value of each entry, or NaN where it lies before ``first``."""
+        values = self.means.take(entries, mode="clip") if len(self.means) else np.nan
+        return np.where(entries >= first, values, np.nan)
+
+    def at(
+        self, series: np.ndarray, ticks: np.ndarray, low: np.ndarray, high: np.ndarray
+    ) -> np.ndarray:
+        """The value at each step, or NaN where none of the entries ``low:high`` has it."""
+        entries = np.minimum(self.position(series, ticks + 1), high) - 1
+        return self.value(np.where(self.tick(entries) == ticks, entries, -1), low)
 
     def mean(self, series: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The mean over the entries ``low:high`` of each series, or NaN where there are none."""
@@ -99,22 +123,51 @@ class Past:
 
     def changes(self, steps: int | None) -> "Past":
         """The size of each entry's change over this many steps, or since the entry before."""
-        entries = np.arange(len(self.means))
-        if steps is None:
-            earlier = np.where(entries > self.starts[self.series], np.roll(self.means, 1), np.nan)
-        else:
-            earlier = self.at(self.series, self.ticks - steps, entries)
-        sizes = np.abs(self.means - earlier)
-        counts = ~np.isnan(sizes)
-        return Past(self.starts, self.known, self.ticks, np.where(counts, sizes, 0.0), counts)
+        if steps not in self._changes:
+            entries, first = np.arange(len(self.means)), self.starts[self.series]
+            if steps is None:
+                earlier = self.value(entries - 1, first)
+            else:
+                earlier = self.at(self.series, self.ticks - steps, first, entries)
+            sizes = np.abs(self.means - earlier)
+            counts = ~np.isnan(sizes)
+            self._changes[steps] = replace(self, means=np.where(counts, sizes, 0.0), counts=counts)
+        return self._changes[steps]
 
-    @cached_property
-    def _padded_ticks(self) -> np.ndarray:
-        return self.ticks if len(self.ticks) else np.zeros(1, np.int64)
+    def select(self, kept: np.ndarray) -> "Past":
+        """With only the entries that are marked."""
+        starts = np.concatenate([[0], kept.cumsum()])[self.starts]
+        return Past(starts, self.known[kept], self.ticks[kept], self.means[kept], self.counts[kept])
 
-    @cached_property
-    def _padded_means(self) -> np.ndarray:
-        return self.means if len(self.means) else np.zeros(1)
+    def last_steps(self, steps: int) -> "Past":
+        """Each series' entries within this many steps of its last."""
+        return self.select(self.ticks > self.tick(self.starts[1:] - 1)[self.series] - steps)
+
+    def last_entries(self, count: int) -> "Past":
+        """Each series' last entries, after one entry that sums up all earlier ones."""
+        series = np.flatnonzero(np.diff(self.starts) > count + 1)
+        first, summary = self.starts[series], self.starts[series + 1] - count - 1
+        means, counts = self.means.copy(), self.counts.copy()
+        means[summary] = self.mean(series, first, summary + 1)
+        counts[summary] = self.count(first, summary + 1)
+        kept = np.arange(len(means)) >= self.starts[self.series + 1] - count - 1
+        return replace(self, means=means, counts=counts).select(kept)
+
+    def updated(self, newer: "Past") -> "Past":
+        """With ``newer``, which may have more series, in place of the times that it spans."""
+        if not len(newer.known):
+            added = len(newer.starts) - len(self.starts)
+            return replace(self, starts=np.pad(self.starts, (0, added), "edge"))
+        first, after = newer.starts[self.series], newer.starts[self.series + 1]
+        spanned = (newer.known.take(first, mode="clip") <= self.known) & (after > first)
+        older = self.select(~(spanned & (self.known <= newer.known[after - 1])))
+        if not len(older.known):
+            return newer
+        series, known, ticks, means, counts = (
+            np.concatenate([getattr(older, part), getattr(newer, part)])
+            for part in ("series", "known", "ticks", "means", "counts")
+        )
+        return Past.of(series, known, ticks, means, len(newer.starts) - 1, counts)
 
     @cached_property
     def _totals(self) -> np.ndarray:
@@ -134,8 +187,8 @@ class Past:
     @cached_property
     def _index(self) -> tuple[np.int64, np.int64, np.ndarray, np.ndarray | None]:
         """Sorted keys of series and step and, where few are missing, each key's position."""
-        first = self._padded_ticks.min()
-        span = self._padded_ticks.max() - first + 1
+        first = self.ticks.min() if len(self.ticks) else np.int64(0)
+        span = self.ticks.max(initial=first) - first + 1
         keys, size = self.series * span + (self.ticks - first), (len(self.starts) - 1) * span
         if size > 6 * len(keys):
             return first, span, keys, None

@@ -59,8 +59,7 @@ class Timing:
         return was_known(self.known_since(rows), origin, self.slack)
 
     def deadline(self, start: Any) -> Any:
-        """The last instant before the gap of a window that opens at ``start``."""
-        return just_before(self.gap.shift(start, -1), self.slack)
+        return deadline(start, self.gap, self.slack)
 
     def origin(self, start: Any) -> Any:
         """The origin of a window that opens at ``start``: the last step before its gap.
@@ -68,8 +67,8 @@ class Timing:
         If a row or a target arrived between that step and the deadline, it is that later moment.
         So the same targets are known at the origin as at the deadline.
         """
-        deadline, step = self.deadline(start), self.grid.step.shift(self.gap.shift(start, -1), -1)
-        arrived = np.searchsorted(self._arrivals, deadline + self.slack, side="right")
+        last, step = self.deadline(start), self.grid.step.shift(self.gap.shift(start, -1), -1)
+        arrived = np.searchsorted(self._arrivals, last + self.slack, side="right")
         latest = np.where(arrived > 0, self._arrivals[arrived - 1], step)
         return np.where(self.grid.holds(step) & (step > latest + self.slack), step, latest)
 
@@ -78,6 +77,11 @@ class Timing:
         both = [self.values] if self.known is None else [self.values, self.known]
         moments = np.unique(np.concatenate([pd.unique(each) for each in both]))
         return moments[~np.isnan(moments)]
+
+
+def deadline(start: Any, gap: Duration, slack: Any) -> Any:
+    """The last instant before the gap of a window that opens at ``start``."""
+    return just_before(gap.shift(start, -1), slack)
 
 
 def just_before(times: Any, slack: Any) -> Any:

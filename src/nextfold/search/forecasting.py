@@ -1,0 +1,142 @@
+"""The candidates that read each series' history, and how they are trained.
+
+One model serves every lead: it learns from pairs of a row and an origin, with the lead among its
+inputs. This is the direct strategy (Ben Taieb et al. 2012), so no error is fed back as a lag.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nextfold.features import Context
+from nextfold.features.lags import DAMPED_TREND, THETA
+from nextfold.features.scaling import HistoryUse, Scaling
+from nextfold.learners import NothingToLearn
+from nextfold.learners.forecaster import HistoryValue
+from nextfold.search.candidates import Candidate
+from nextfold.search.rows import Rows
+
+SMOOTHERS = {"Theta": THETA, "Damped trend": DAMPED_TREND}
+
+# For rows of a series that has no past at its origin.
+WITHOUT_HISTORY = Candidate(
+    "without history",
+    "nextfold",
+    "LightGBM",
+    {"learning_rate": 0.25, "num_leaves": 16, "max_bin": 63},
+    stages=1,
+)
+
+_FEWEST_EXAMPLES = 10
+
+# A change has a sign, so it is learned under the nearest loss that needs no positive values.
+_LOSS_OF_CHANGES: dict[str, Any] = {
+    "relative": "absolute",
+    "poisson": "squared",
+    "squared_log": "absolute",
+}
+
+
+def forecasting_candidates(
+    context: Context, rows: int, algorithms: Sequence[str]
+) -> list[Candidate]:
+    """For folds that train on about ``rows`` rows, cheap and strong ones first."""
+    if context.backtest is None:
+        return []
+    regression, regular = not context.target.classes, context.backtest.history.lengths.regular
+    names = [column.name for column in context.backtest.history.columns]
+    trees = {
+        "learning_rate": 0.1,
+        "num_leaves": 31 if rows > 1_000 else 8,
+        "min_data_in_leaf": 40,
+        "feature_fraction": 0.4,
+        "bagging_fraction": 1.0,
+        "lambda_l2": 5.0,
+        "max_bin": 63,
+    }
+
+    def ours(name: str, algorithm: str, use: HistoryUse, **more: Any) -> Candidate:
+        # The level carries the trend, so these models need no count of time.
+        ignore = ("elapsed", "months") if use != "inputs" else ()
+        params = trees if algorithm == "LightGBM" else {}
+        return Candidate(name, "nextfold", algorithm, params, ignore=ignore, history=use, **more)
+
+    series = regression and regular
+    offers = [
+        *(
+            (any(x.endswith(text) for x in names), ours(name, name, "level"))
+            for name, text in SMOOTHERS.items()
+        ),
+        (series, ours("History linear", "Ridge", "scaled")),
+        (series, ours("History boosting", "LightGBM", "scaled", base="linear")),
+        (True, ours("History additive", "Additive", "level" if regression else "inputs")),
+        (True, ours("History trees", "LightGBM", "inputs")),
+    ]
+    allowed = {*algorithms, *(["Ridge"] if "Linear" in algorithms else [])}
+    return [
+        candidate
+        for applies, candidate in offers
+        if applies
+        and (not algorithms or candidate.algorithm in allowed)
+        # Trees could tell the date by its history, and recall what other groups did on it.
+        and not (context.looks_ahead and candidate.algorithm == "LightGBM")
+    ]
+
+
+def most_examples(context: Context) -> int:
+    assert context.backtest is not None
+    return context.backtest.examples
+
+
+def drawn(rows: Rows, context: Context, every_row: bool) -> Rows:
+    """Training examples from these rows, each with its history as of a drawn origin."""
+    assert context.backtest is not None and rows.inputs.positions is not None
+    places, history = context.backtest.draw(
+        rows.inputs.positions, context.seed, every_row=every_row
+    )
+    rows = rows.take(places)
+    return replace(rows, inputs=replace(rows.inputs, history=history))
+
+
+def examples(rows: Rows, use: HistoryUse, context: Context) -> tuple[Scaling, Rows, Context]:
+    """`drawn` rows as a learner gets them: with their history as columns like any other."""
+    assert context.backtest is not None and rows.inputs.history is not None
+    columns = context.backtest.history.columns
+    scaling = Scaling.learn(use, context.columns, columns, rows.inputs.history)
+    wider = replace(context, columns=(*context.columns, *scaling.columns(columns)), backtest=None)
+    if use == "inputs":
+        return scaling, replace(rows, inputs=scaling(rows.inputs)), wider
+    rows = rows.take(np.flatnonzero(~np.isnan(scaling.of_target(rows.inputs)[0])))
+    if len(rows) < _FEWEST_EXAMPLES:
+        raise NothingToLearn
+    level, unit = scaling.of_target(rows.inputs)
+    loss = _LOSS_OF_CHANGES.get(context.loss, context.loss)
+    weights = _weights(unit, rows.weights, squared=loss == "squared")
+    changes = Rows(scaling(rows.inputs), (rows.actual - level) / unit, weights)
+    return scaling, changes, replace(wider, loss=loss)
+
+
+def smoother(candidate: Candidate, context: Context) -> HistoryValue:
+    """The model of one of `SMOOTHERS`, whose forecast is among the columns of `examples`."""
+    names, wanted = [column.name for column in context.columns], SMOOTHERS[candidate.algorithm]
+    return HistoryValue(
+        max(i for i, name in enumerate(names) if name.endswith(wanted)) - len(names)
+    )
+
+
+def floor(actual: np.ndarray, context: Context) -> float:
+    """A falling level must not carry a count or an amount below zero."""
+    if actual.min() < 0:
+        return -np.inf
+    return 0.01 * float(actual.mean()) if context.loss == "poisson" else 0.0
+
+
+def _weights(unit: np.ndarray, weights: np.ndarray | None, *, squared: bool) -> np.ndarray:
+    """An error of one unit costs as much as it does in the metric, within a factor of a few.
+
+    Without that bound the largest series would teach the model alone.
+    """
+    costs = unit ** (1 + squared) * (1 if weights is None else weights)
+    return np.minimum(costs, 4 * np.median(costs))
