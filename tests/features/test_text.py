@@ -1,14 +1,17 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
 import nextfold as nf
-from nextfold.features import text_ridge
+from nextfold.features import Context, Reader, text_ridge
 from nextfold.features.text import learn_text_features
 from nextfold.ngrams import Ngrams
 from nextfold.splits.inner import InnerCuts
-from nextfold.table import Schema
+from nextfold.table import Schema, Target
 
 N = 600
 RANDOM = np.random.default_rng(0)
@@ -27,25 +30,22 @@ def texts(marks, words=WORDS, length=8, space=" "):
     return [space.join(row) for row in rows]
 
 
-def learned(frame, classes=0, weights=None, **options):
+def learned(frame, weights=None, **options):
     """The features of the development rows, their matrix, and the test rows' matrix."""
     plan = nf.plan(frame, target="y", text="note", **options)
     schema = Schema.learn(plan.table, plan.development, plan.settings, group_is_input=False)
-    matrix, rows = schema.matrix(frame), plan.development
-    ngrams = Ngrams.of(schema.texts(frame)["note"])
+    inputs, rows = Reader(schema).inputs(frame), plan.development
+    target = Target.learn(plan.table.target, plan.settings)
     features, train = learn_text_features(
-        matrix[rows],
-        {"note": ngrams.take(rows)},
-        schema.columns,
-        frame["y"].to_numpy()[rows],
+        inputs.take(rows),
+        target.encode(plan.table.target)[rows],
         weights if weights is None else weights[rows],
-        classes=classes,
-        cuts=InnerCuts.of(plan.table, plan.rule, plan.settings)(rows, 0),
-        seed=0,
+        Context(schema.columns, target, "squared", seed=0),
+        InnerCuts.of(plan.table, plan.rule, plan.settings)(rows, 0),
     )
     names = [column.name for column in features.columns(schema.columns)]
-    test = features(matrix[plan.test], {"note": ngrams.take(plan.test)})
-    return features, pd.DataFrame(train, rows, names), pd.DataFrame(test, plan.test, names)
+    test = features(inputs.take(plan.test)).matrix
+    return features, pd.DataFrame(train.matrix, rows, names), pd.DataFrame(test, plan.test, names)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def learned(frame, classes=0, weights=None, **options):
 )
 def test_the_score_finds_the_signal_in_each_kind_of_text(note):
     y = pd.Series(GOOD.astype(int))
-    for side in learned(pd.DataFrame({"note": note, "y": y}), classes=2)[1:]:
+    for side in learned(pd.DataFrame({"note": note, "y": y}))[1:]:
         assert abs(side["note score 1"].corr(y)) > 0.9
 
 
@@ -92,7 +92,9 @@ def test_training_scores_use_no_later_target(monkeypatch):
 
 def test_heavy_rows_decide_the_score():
     heavy = OTHER > 0.5
-    frame = pd.DataFrame({"note": texts(np.where(GOOD, "up", "down")), "y": 1.0 * (heavy == GOOD)})
+    frame = pd.DataFrame(
+        {"note": texts(np.where(GOOD, "up", "down")), "y": NOISE / 9 + (heavy == GOOD)}
+    )
     assert learned(frame)[2]["note score 1"].corr(pd.Series(GOOD)) < -0.5
     weighted = learned(frame, weights=np.where(heavy, 20.0, 1))[2]
     assert weighted["note score 1"].corr(pd.Series(GOOD)) > 0.5
@@ -126,3 +128,22 @@ def test_blank_constant_and_huge_texts_give_finite_outputs(note):
     frame = pd.DataFrame({"note": np.resize(np.array(note, dtype=object), 40), "y": NOISE[:40]})
     for side in learned(frame)[1:]:
         assert np.isfinite(side.drop(columns="note")).all(axis=None)
+
+
+def test_a_run_learns_from_text_and_keeps_none_of_it(train):
+    note = texts(np.where(GOOD, "lovely", "awful"))
+    frame = pd.DataFrame({"note": note, "y": 3 * GOOD + 0.3 * NOISE})
+    run = train(frame, algorithms=["Linear"])
+    new = pd.DataFrame({"note": ["A LOVELY day", "an awful day", None, "unheard of"]})
+    predicted = run.predict(new).to_numpy()
+    assert predicted[0] > 2 > 1 > predicted[1] and np.isfinite(predicted).all()
+    assert run.predict(new[:1]).item() == pytest.approx(predicted[0], rel=1e-9)
+
+    files = [path for path in run.path.rglob("*") if path.is_file()]
+    assert not any(path.suffix == ".pkl" or b"lovely" in path.read_bytes() for path in files)
+    script = (
+        "import sys, nextfold, pandas;"
+        "nextfold.load(sys.argv[1]).predict(pandas.DataFrame({'note': ['lovely']}));"
+        "assert not {'scipy', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, run.path], check=True)

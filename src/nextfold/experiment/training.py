@@ -14,7 +14,7 @@ from nextfold.experiment.setup import Experiment
 from nextfold.features import Context, Reader
 from nextfold.features.backtest import Backtest
 from nextfold.features.context import Loss
-from nextfold.learners import FinalModel, Forecaster
+from nextfold.learners import FinalModel
 from nextfold.records.manifest import FinalModelKind, SearchRecord
 from nextfold.records.metrics import Importance, LeaderboardEntry, ModelSummary, RandomSplit
 from nextfold.sampling import sample
@@ -25,6 +25,7 @@ from nextfold.search.development import capped
 from nextfold.search.importance import importance
 from nextfold.search.loop import Suggestions
 from nextfold.search.random_split import random_split_claim
+from nextfold.splits.inner import InnerCuts
 from nextfold.splits.origins import looks_ahead
 from nextfold.table import Schema
 from nextfold.timeline.holidays import Holidays
@@ -102,7 +103,7 @@ def train(
         of_all_rows = refits.train_on_all_rows(experiment) if settings.refit_all else None
     validated = plan.development[development.validated]
     return Training(
-        model=with_history(model, context.backtest),
+        model=with_history(model, context.backtest, _reads_history(selection)),
         of_all_rows=of_all_rows,
         validation=Validation(validated, development.fold, selection.predicted),
         summary=search_summary.model(problem, selection.weights, kind, reason),
@@ -133,19 +134,25 @@ def _context(experiment: Experiment) -> Context:
         target=problem.target,
         loss=_LOSSES.get(problem.metric.name, "squared"),
         seed=settings.seed,
+        inner_cuts=InnerCuts.of(problem.table, problem.plan.rule, settings),
         backtest=experiment.backtest,
         holidays=Holidays.of(settings.holidays, timing) if settings.holidays else None,
         looks_ahead=looks_ahead(timing, problem.plan),
     )
 
 
-def with_history(model: FinalModel, backtest: Backtest | None) -> FinalModel:
+def with_history(
+    model: FinalModel, backtest: Backtest | None, is_input: bool = False
+) -> FinalModel:
     """The model with the end of each series, as far as it or its intervals read it."""
     if backtest is None:
         return model
-    is_input = any(isinstance(member, Forecaster) for _, member in model.members)
     history = backtest.history if is_input else backtest.history.only_scale()
     return replace(model, history=history.tail())
+
+
+def _reads_history(selection: Selection) -> bool:
+    return any(trial.candidate.history != "none" for _, trial in selection.members)
 
 
 def _development(
@@ -214,4 +221,5 @@ class _Refits:
         )
         context = replace(self.development.context, columns=schema.columns, backtest=backtest)
         widened = replace(self.development, rows=rows, context=context)
-        return with_history(replace(self, development=widened).train("all"), backtest), schema
+        model = replace(self, development=widened).train("all")
+        return with_history(model, backtest, _reads_history(self.selection)), schema

@@ -1,10 +1,11 @@
 """The facts that hold for every fold of a run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from nextfold.features.backtest import Backtest
 from nextfold.features.inputs import Inputs
+from nextfold.splits.inner import InnerCuts
 from nextfold.table import Column, Target
 from nextfold.timeline.holidays import Holidays
 
@@ -23,6 +24,7 @@ class Context:
     target: Target
     loss: Loss
     seed: int
+    inner_cuts: InnerCuts = field(default_factory=InnerCuts)
     backtest: Backtest | None = None
     holidays: Holidays | None = None
     looks_ahead: bool = False

@@ -1,10 +1,11 @@
 """From a frame to the inputs of a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from nextfold.ngrams import Ngrams
 from nextfold.table import Schema
 
 
@@ -16,6 +17,8 @@ class Inputs:
     ----------
     frame
         The same rows as a frame, for a user's own estimator.
+    texts
+        The n-grams of each text column, by its name.
     history
         Each row's history inputs as of its origin, as `History.columns` names them.
     positions
@@ -24,6 +27,7 @@ class Inputs:
 
     matrix: np.ndarray
     frame: pd.DataFrame | None = None
+    texts: dict[str, Ngrams] = field(default_factory=dict)
     history: np.ndarray | None = None
     positions: np.ndarray | None = None
 
@@ -34,6 +38,7 @@ class Inputs:
         return Inputs(
             self.matrix[rows],
             None if self.frame is None else self.frame.iloc[rows],
+            {name: ngrams.take(rows) for name, ngrams in self.texts.items()},
             None if self.history is None else self.history[rows],
             None if self.positions is None else self.positions[rows],
         )
@@ -48,7 +53,8 @@ class Reader:
 
     def inputs(self, frame: pd.DataFrame) -> Inputs:
         matrix = self.schema.matrix(frame)
+        texts = {name: Ngrams.of(values) for name, values in self.schema.texts(frame).items()}
         if self.own_columns is None:
-            return Inputs(matrix)
+            return Inputs(matrix, texts=texts)
         typed = self.schema.typed(frame)[list(self.own_columns)]
-        return Inputs(matrix, typed.reset_index(drop=True))
+        return Inputs(matrix, typed.reset_index(drop=True), texts)

@@ -1,14 +1,15 @@
 """Turn a fold's text columns into numbers and categories, so that no later step meets text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from nextfold.features.context import Context
+from nextfold.features.inputs import Inputs
 from nextfold.features.text_model import TextModel
 from nextfold.features.text_ridge import learn_text
-from nextfold.ngrams import Ngrams
 from nextfold.saving import saved
 from nextfold.splits import Fold
 from nextfold.table import Column
@@ -24,38 +25,46 @@ class TextFeatures:
 
     models: dict[str, TextModel]
 
-    def __call__(self, matrix: np.ndarray, texts: Mapping[str, Ngrams]) -> np.ndarray:
-        """The schema's matrix with a category in place of each text, and the outputs after it."""
-        return self._joined(matrix, [model(texts[name]) for name, model in self.models.items()])
+    def __call__(self, inputs: Inputs) -> Inputs:
+        """The inputs with a category in place of each text, and the outputs after the others."""
+        outputs = [model(inputs.texts[name]) for name, model in self.models.items()]
+        return self._joined(inputs, outputs)
 
     def columns(self, columns: Sequence[Column]) -> tuple[Column, ...]:
-        """The columns of that matrix, given the schema's."""
+        """The columns of their matrix, given the schema's."""
         own = [replace(each, kind="category") if each.kind == "text" else each for each in columns]
         names = [output for name, model in self.models.items() for output in model.names(name)]
         return (*own, *(Column(name, "number") for name in names))
 
-    def _joined(self, matrix: np.ndarray, outputs: list[np.ndarray]) -> np.ndarray:
-        joined = np.hstack([matrix, *outputs])
+    def _joined(self, inputs: Inputs, outputs: list[np.ndarray]) -> Inputs:
+        matrix = np.hstack([inputs.matrix, *outputs])
         for model in self.models.values():
-            joined[:, model.column] = model.categories(matrix[:, model.column])
-        return joined
+            matrix[:, model.column] = model.categories(matrix[:, model.column])
+        return replace(inputs, matrix=matrix, texts={})
+
+
+@saved
+@dataclass(frozen=True)
+class WithText:
+    """A model that was trained on text features."""
+
+    features: TextFeatures
+    model: Callable[[Inputs], np.ndarray]
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        return self.model(self.features(inputs))
 
 
 def learn_text_features(
-    matrix: np.ndarray,
-    texts: Mapping[str, Ngrams],
-    columns: Sequence[Column],
+    inputs: Inputs,
     actual: np.ndarray,
     weights: np.ndarray | None,
-    *,
-    classes: int,
+    context: Context,
     cuts: list[Fold],
-    seed: int,
-) -> tuple[TextFeatures, np.ndarray]:
-    """The features of these training rows, and their matrix with out-of-fold scores.
-
-    ``actual`` holds numbers, or codes of so many ``classes``. ``cuts`` hold places in these rows.
-    """
+) -> tuple[TextFeatures, Inputs]:
+    """The features of these training rows, and the rows with scores that are out of ``cuts``."""
+    matrix, texts, columns, seed = inputs.matrix, inputs.texts, context.columns, context.seed
+    classes = len(context.target.classes)
     signals = _class_signals(actual, classes) if classes else _number_signals(actual)
     weights = np.ones(len(actual)) if weights is None else weights / weights.mean()
     # The time is no covariate: on backtests, the wording of a period was worth learning.
@@ -69,7 +78,7 @@ def learn_text_features(
             )
             outputs.append(values)
     features = TextFeatures(models)
-    return features, features._joined(matrix, outputs)
+    return features, features._joined(inputs, outputs)
 
 
 def _class_signals(actual: np.ndarray, classes: int) -> np.ndarray:

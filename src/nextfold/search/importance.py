@@ -56,6 +56,8 @@ def _shuffled_copies(
     for number, i in enumerate(shuffled, start=1):
         column, copy = columns[i], slice(number * len(rows), (number + 1) * len(rows))
         copies.matrix[copy, i] = inputs.matrix[donors, i]
+        if column.name in inputs.texts:
+            copies.texts[column.name].codes[copy] = inputs.texts[column.name].codes[donors]
         if frame is not None and inputs.frame is not None and column.name in frame:
             sources = np.tile(rows, len(shuffled) + 1)
             sources[copy] = donors

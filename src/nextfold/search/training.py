@@ -13,6 +13,7 @@ from nextfold.errors import InputError
 from nextfold.features import Context, Features, Inputs, learn_features
 from nextfold.features.encoders import TreeEncoder, learn_encoder, most_dense_columns
 from nextfold.features.scaling import HistoryUse, Scaling
+from nextfold.features.text import TextFeatures, WithText, learn_text_features
 from nextfold.learners import FAMILIES, NothingToLearn, TrainingSet
 from nextfold.learners import model as fitted
 from nextfold.learners.family import Predictor, in_blocks
@@ -60,20 +61,16 @@ class Trainer:
         """The model after each stage. Most families go on for as long as they are asked."""
         if candidate.algorithm != "Baseline" and np.ptp(self.rows.actual):
             with suppress(NothingToLearn):
-                if candidate.history != "none":
-                    yield from self._with_history(candidate)
-                elif candidate.algorithm:
-                    yield from self._learned(candidate)
-                else:
+                if not candidate.algorithm:
                     yield self._own(candidate)
+                elif self.rows.inputs.texts:
+                    yield from self._with_text(candidate)
+                elif candidate.history != "none":
+                    yield from self._with_history(candidate)
+                else:
+                    yield from self._learned(candidate)
                 return
         yield self._predicting(fitted.Constant(self.rows.baseline(self.context.target)))
-
-    def validation_for(self, candidate: Candidate) -> Inputs | None:
-        """The validation rows, with their history if the candidate reads it."""
-        if (inputs := self.validation) is None or candidate.history == "none":
-            return inputs
-        return self._once("validation", lambda: self.context.with_history(inputs))
 
     def _once(self, key: Any, make: Callable[[], T]) -> T:
         """What candidates share is made by the first that needs it."""
@@ -82,9 +79,27 @@ class Trainer:
                 self._kept[key] = make()
             return self._kept[key]
 
+    def _with_text(self, candidate: Candidate) -> Iterator[Trained]:
+        text, inner = self._once("text", self._without_text)
+        for stage in inner.stages(candidate):
+            yield replace(stage, model=WithText(text, stage.model))
+
+    def _without_text(self) -> tuple[TextFeatures, "Trainer"]:
+        """The text features, and a trainer that has them in place of text."""
+        rows, context = self.rows, self.context
+        assert rows.inputs.positions is not None
+        cuts = context.inner_cuts(rows.inputs.positions, context.seed)
+        text, inputs = learn_text_features(rows.inputs, rows.actual, rows.weights, context, cuts)
+        return text, replace(
+            self,
+            context=replace(context, columns=text.columns(context.columns)),
+            rows=replace(rows, inputs=inputs),
+            validation=None if self.validation is None else text(self.validation),
+        )
+
     def _with_history(self, candidate: Candidate) -> Iterator[Trained]:
         """Train as any other candidate, on examples that have their history as further columns."""
-        use, validation = candidate.history, self.validation_for(candidate)
+        use, validation = candidate.history, self._once("validation", self._validation_with_history)
         assert use != "none"
         scaling, inner = self._once(use, lambda: self._examples(use, validation))
         if candidate.algorithm in forecasting.SMOOTHERS:
@@ -99,6 +114,9 @@ class Trainer:
                 yield Trained(model, None)
             else:
                 yield Trained(model, model.restore(stage.predicted, validation))
+
+    def _validation_with_history(self) -> Inputs | None:
+        return None if self.validation is None else self.context.with_history(self.validation)
 
     def _examples(self, use: HistoryUse, validation: Inputs | None) -> tuple[Scaling, "Trainer"]:
         every_row = use == "inputs" and len(self.rows) > forecasting.most_examples(self.context)

@@ -11,7 +11,6 @@ from itertools import islice
 import numpy as np
 
 from nextfold.learners import FAMILIES
-from nextfold.learners.forecaster import Forecaster
 from nextfold.search.budget import Allowance, Cost
 from nextfold.search.candidates import Candidate
 from nextfold.search.development import Development
@@ -84,7 +83,7 @@ def _stop_early(
         development.each(advance, folds)
         seconds = time.monotonic() - began
         if stage & (stage - 1) == 0:  # timing is not free, so only at powers of two
-            per_stage = _predict_seconds(now[folds[-1]], development, folds[-1]) / stage
+            per_stage = _predict_seconds(candidate, now[folds[-1]], development, folds[-1]) / stage
         first_stage = first_stage or seconds * len(development.cv) / len(folds)
         cost = Cost(sum(work) / trained_rows, per_stage * stage, first_stage)
         loss = 0.0 if fixed else loss_of(np.concatenate([now[k].predicted for k in folds]))
@@ -98,9 +97,11 @@ def _stop_early(
     return best
 
 
-def _predict_seconds(trained: Trained, development: Development, fold: int) -> float:
+def _predict_seconds(
+    candidate: Candidate, trained: Trained, development: Development, fold: int
+) -> float:
     inputs = development.rows.inputs.take(development.cv[fold][0][:512])
-    if isinstance(trained.model, Forecaster):
+    if candidate.history != "none":
         inputs = development.rows.inputs.take(np.resize(development.cv[fold][1][:512], 512))
         inputs = development.context.with_history(inputs)
     start = time.monotonic()
