@@ -65,7 +65,11 @@ def planned(data):
 
 def seasonal(data, task, folder):
     def forecast(past, future):
-        last = past.groupby(np.arange(-len(past), 0) % task.season).last().fillna(past.ffill().iloc[-1])
+        last = (
+            past.groupby(np.arange(-len(past), 0) % task.season)
+            .last()
+            .fillna(past.ffill().iloc[-1])
+        )
         return last.to_numpy()[np.arange(task.steps) % task.season]
 
     return rolling(data, task, forecast), None
@@ -131,7 +135,9 @@ def chronos(data, task, folder):
 
     torch.set_num_threads(2)
     model = Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
-    inputs = {name: data.pivot(index="time", columns="series", values=name) for name in planned(data)}
+    inputs = {
+        name: data.pivot(index="time", columns="series", values=name) for name in planned(data)
+    }
 
     def case(y, future):
         y = y.loc[y.first_valid_index() :].tail(2_048)

@@ -21,7 +21,7 @@ from series import TASKS, Task, mase, store_sales
 
 contestants.PEERS |= {
     "nixtla": ["mlforecast==1.1.*", "statsforecast==2.1.*", "lightgbm", "pyarrow"],
-    "chronos-2": ["torch==2.13.0", "chronos-forecasting==2.*", "pandas", "pyarrow"],
+    "chronos-2": ["torch==2.13.0", "chronos-forecasting==3.0.0", "pandas", "pyarrow"],
 }
 HOMES = {"mlforecast": "nixtla", "statsforecast": "nixtla", "chronos": "chronos-2"}
 PEERS = ["seasonal", *HOMES]

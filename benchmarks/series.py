@@ -34,7 +34,9 @@ def competition(collection, frequency: str) -> pd.DataFrame:
     parts = []
     for each in collection:
         y = np.concatenate([each.x, each.xx])
-        parts.append(long(each.sn, pd.date_range(end="2019-12-01", periods=len(y), freq=frequency), y))
+        parts.append(
+            long(each.sn, pd.date_range(end="2019-12-01", periods=len(y), freq=frequency), y)
+        )
     return pd.concat(parts, ignore_index=True)
 
 
@@ -102,7 +104,9 @@ def store_sales(series: int, days: int, typical: float, seed: int = 0) -> pd.Dat
     week = rng.normal(0, 0.2, 7) + rng.normal(0, 0.15, (series, 7))
     drift = rng.normal(0, 0.02, (series, days)).cumsum(axis=1)
     rate = typical * np.exp(rng.normal(0, 0.8, (series, 1)) + drift + week[:, np.arange(days) % 7])
-    names = pd.Categorical.from_codes(np.arange(series).repeat(days), [f"s{i:05}" for i in range(series)])
+    names = pd.Categorical.from_codes(
+        np.arange(series).repeat(days), [f"s{i:05}" for i in range(series)]
+    )
     time = np.tile(pd.date_range(end="2024-12-31", periods=days), series)
     return pd.DataFrame({"series": names, "time": time, "y": rng.poisson(rate).ravel() * 1.0})
 

@@ -21,7 +21,7 @@ from nextfold.errors import InputError
 from nextfold.experiment import automl_summary
 from nextfold.experiment.automl_candidate import as_candidate
 from nextfold.experiment.setup import Experiment
-from nextfold.experiment.training import Training, train
+from nextfold.experiment.training import Training, train, with_history
 from nextfold.features import Reader
 from nextfold.learners import FinalModel
 from nextfold.process import WAKE_SECONDS
@@ -209,7 +209,7 @@ def _train_alone(
     progress(f"Final model: {result.best.name}")
     summary = automl_summary.ran(problem, job, result)
     training = Training(
-        model=FinalModel(((1.0, result.model),)),
+        model=with_history(FinalModel(((1.0, result.model),)), experiment.backtest),
         validation=automl_summary.validation(problem, result.best.predicted),
         summary=automl_summary.model(problem, result),
         leaderboard=summary.leaderboard,

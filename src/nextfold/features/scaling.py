@@ -89,7 +89,7 @@ class Scaling:
         return [Column(name, "number") for name in (*names, *(each.name for each in columns))]
 
     def of_target(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-        """The level that each row's target is measured from, and the unit that it is measured in."""
+        """The level from which each row's target is measured, and the unit."""
         assert inputs.history is not None
         return inputs.history[:, LEVEL].astype(float), self._unit(self.units[0], inputs.history)
 

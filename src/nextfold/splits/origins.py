@@ -30,7 +30,9 @@ def looks_ahead(timing: Timing | None, plan: Plan) -> bool:
     if timing is None or plan.rule != "time-per-group":
         return False
     cuts = (cut for cut in (plan.outer, *plan.folds) if len(cut.validation))
-    return any(timing.values[cut.train].max() >= timing.values[cut.validation].min() for cut in cuts)
+    return any(
+        timing.values[cut.train].max() >= timing.values[cut.validation].min() for cut in cuts
+    )
 
 
 def visible_rows(rule: str, cut: Fold, rows: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from nextfold.timeline.grid import Grid
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """For each series, the times after ``after_gap`` and before ``end``, from the step ``first``."""
+    """Each series' window lies between ``after_gap`` and ``end``, and opens with ``first``."""
 
     grid: Grid
     after_gap: np.ndarray
@@ -44,7 +44,7 @@ class Windows:
         )
 
     def steps(self, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The times at which rows are expected, and the place in ``series`` that each belongs to."""
+        """For each row that is expected: its place in ``series``, and its time."""
         firsts, which = np.unique(self.first[series], return_inverse=True)
         most = self.grid.step.count(self.first[series], self.end[series], self.slack).max() + 1
         times = self.grid.step.shift(firsts[:, None], np.arange(most))
