@@ -148,12 +148,12 @@ class Tracking:
         """Each row's series. A table without groups is one series."""
         if self.group is None:
             return pd.Categorical.from_codes(np.zeros(len(frame), np.int8), [""], validate=False)
-        return self._of(self.group).group_labels(frame)
+        return self.schema.group_labels(frame)
 
     def keys(self, frame: pd.DataFrame, series: np.ndarray) -> Keys:
         names = dict.fromkeys(track.by for track in self.tracks if track.by)
         ids = {name: np.nan_to_num(self._cells(frame, name), nan=-1).astype(int) for name in names}
-        return Keys(series, self._of(self.time).moments(frame, self.time.name), ids)
+        return Keys(series, self.schema.moments(frame, self.time.name), ids)
 
     def values(self, frame: pd.DataFrame, track: Track) -> np.ndarray:
         cells = self._cells(frame, track.column)
@@ -169,7 +169,7 @@ class Tracking:
         """When each row's target became known. Never, if it is blank or has the weight 0."""
         known = self.delay.shift(times)
         if self.label_end:
-            ends = self._of(self.column(self.label_end)).moments(frame, self.label_end)
+            ends = self.schema.moments(frame, self.label_end)
             known = np.maximum(times, ends)
         is_unused = np.isnan(self.values(frame, self.tracks[0]))
         if self.weight:
