@@ -32,7 +32,7 @@ class AuditedPlan(Plan):
         """Draw the plan and return the PNG."""
         from nextfold.report.diagram import draw_splits  # matplotlib is slow to import
 
-        return draw_splits(self.table, self)
+        return draw_splits(self.table, self, self.outer_cuts)
 
     def save(self, folder: str | Path) -> None:
         """Write ``splits.json``, ``splits.png`` and ``audit.json``. Nothing is overwritten."""
