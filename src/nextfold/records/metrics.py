@@ -41,7 +41,7 @@ class ModelSummary:
     final_model: FinalModelKind
     reason: str
     members: tuple[Member, ...]
-    last_date: str | float | None
+    last_date: str | int | float | None
     refit_all: bool
 
     @property

@@ -47,7 +47,7 @@ def recorded_table(
     settings = Settings(**{**dict(manifest.settings), "test_data": test_path, **changes})
     options = "--data" if test_data is None else "--data and --test-data"
     try:
-        table = load_table(data, settings, test_data)
+        table = load_table(data, settings, test_data, recorded=manifest.reading)
     except InputError as error:
         raise InputError(
             "The data does not read as the run's did, and the run's options cannot be changed. "

@@ -207,6 +207,9 @@ def _scores(evidence: _Evidence) -> str | list[str]:
         )
     else:
         # The methods behind intervals and verdicts may have changed since. The scores have not.
+        # A group or time column may bear a name that only later formats keep for themselves.
+        keys = [*manifest.settings.group, *manifest.settings.time]
+        predictions = predictions.drop(columns=[x for x in keys if f"input_{x}" not in predictions])
         found = to_json(rescored(predictions, metrics, manifest))
         faults = list(unequal("test", stated, scores_among(found, stated)))
         aside = todays_judgement(predictions, metrics, manifest, evidence.development_truth)

@@ -24,7 +24,8 @@ Algorithm = Literal[
 
 class Settings(PlanSettings):
     metric: str | None = None
-    """Score that selects the model: mae, rmse, logloss, auc, ... Default: mae or logloss."""
+    """Score that selects the model: mae, rmse, logloss, auc, ... Default: logloss for classes;
+    else mae, or rmse where the target is mostly 0."""
     threshold: float | str | None = None
     """Probability from which the positive class is predicted, a metric that chooses it on
     validation rows, or a demand such as "sensitivity>=0.9". Default: 0.5."""
@@ -40,7 +41,8 @@ class Settings(PlanSettings):
     """Plain mljar-supervised on the same folds. auto trains it beside our search, as a reference.
     only makes its model the run's model."""
     engine_options: dict[str, Any] = Field(default_factory=dict)
-    """Keywords for mljar-supervised's AutoML, such as mode. In Python and TOML only."""
+    """Keywords for mljar-supervised's AutoML, such as mode. With any, auto runs the engine
+    even on a short budget or many folds. In Python and TOML only."""
     algorithms: Annotated[tuple[Algorithm, ...], BeforeValidator(_listed)] = ()
     """The only model families to try. Default: chosen for the data and the budget."""
     budget: float = Field(60, gt=0, allow_inf_nan=False)
@@ -50,7 +52,7 @@ class Settings(PlanSettings):
     blend: bool = True
     """Blend candidates on their validation predictions."""
     explain: int = Field(0, ge=0, le=2)
-    """The engine's own explanations: 1 adds feature importance, 2 adds SHAP."""
+    """The engine's own explanations in automl/: 1 adds feature importance, 2 adds SHAP."""
     refit_all: bool = False
     """Also save an unscored model, trained on development and test rows together."""
     test: bool = True
