@@ -32,5 +32,5 @@ def test_a_classifier_in_a_pipeline_outlives_its_folder(machines):
     assert copy.classes_.tolist() == ["down", "up"]
     assert copy.score(inputs, labels) > 0.95
     assert copy.predict_proba(inputs).shape == (240, 2)
-    with pytest.raises(nf.InputError, match="X has 3 columns, but fit had 2"):
+    with pytest.raises(nf.InputError, match="X has 3 features, but .* is expecting 2"):
         copy[-1].predict(np.ones((1, 3)))

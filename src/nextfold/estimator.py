@@ -3,16 +3,22 @@
 import shutil
 import tempfile
 import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from nextfold.errors import InputError
-from nextfold.experiment import run
+from nextfold.runs.locks import LockedError, locked
+from nextfold.runs.run import Run, Which
 from nextfold.table.sources import as_pandas
 
 
@@ -20,11 +26,13 @@ class _Nextfold(BaseEstimator):
     """
     Parameters
     ----------
-    group, time, split, metric, algorithms, budget, seed, output
-        As for `nextfold.run`. ``group`` and ``time`` name columns of ``X``. Without ``output``,
-        the run's folder is temporary, and lasts as long as the fitted estimator.
+    group, time, split, metric, algorithms, budget, seed, jobs
+        As for `nextfold.run`. ``group`` and ``time`` name columns of ``X``.
     test_size
         0 by default, since whoever calls ``fit`` holds the test rows.
+    output
+        The run's folder. Further fits, as in a cross-validation, take ``OUTPUT-2`` and so on.
+        Without it the folder is temporary, and lasts as long as the fitted estimator.
     options
         Any other options of `nextfold.run`, as a dict.
 
@@ -32,6 +40,8 @@ class _Nextfold(BaseEstimator):
     ----------
     run_
         The `nextfold.Run`.
+    model_
+        Which of its models predicts: "tested", or "all" after ``refit_all``.
     """
 
     _task: str
@@ -47,6 +57,7 @@ class _Nextfold(BaseEstimator):
         budget: float = 60,
         test_size: float | str = 0,
         seed: int = 42,
+        jobs: int | None = None,
         output: str | Path | None = None,
         options: dict[str, Any] | None = None,
     ) -> None:
@@ -58,56 +69,62 @@ class _Nextfold(BaseEstimator):
         self.budget = budget
         self.test_size = test_size
         self.seed = seed
+        self.jobs = jobs
         self.output = output
         self.options = options
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Run an experiment on ``X`` and ``y``. ``groups`` takes the place of a group column."""
-        frame = _frame(X)
+        frame = _frame(X, least_rows=2)
         options = {key: value for key, value in self.get_params().items() if value is not None}
-        options |= options.pop("options", {})
+        options |= {"task": self._task} | options.pop("options", {})
         data = frame.copy(deep=False)
-        for role, values in {"target": y, "group": groups, "weight": sample_weight}.items():
-            if values is None:
-                continue
-            if len(values) != len(frame):
-                raise InputError(f"X has {len(frame):,} rows, but the {role} has {len(values):,}.")
-            name = role
-            while name in data:
-                name += "_"
-            data[name] = values.array if isinstance(values, pd.Series) else np.ravel(values)
-            options[role] = name
+        roles = {"target": self._targets(y), "group": groups, "weight": sample_weight}
+        for role, values in roles.items():
+            if values is not None:
+                options[role] = _add_column(data, role, values)
         if groups is not None:  # predict has no groups, so they cannot be an input
             dropped = options.get("drop", ())
-            options["drop"] = [
-                *([dropped] if isinstance(dropped, str) else dropped),
-                options["group"],
-            ]
-        scratch = None if self.output else tempfile.mkdtemp(prefix="nextfold-")
-        options = {"task": self._task, "output": scratch and Path(scratch, "run")} | options
-        try:
-            self.run_ = run(data, progress=False, **options).preload()
-        except BaseException:
-            if scratch:
-                shutil.rmtree(scratch)
-            raise
-        if scratch:
-            weakref.finalize(self.run_, shutil.rmtree, scratch, ignore_errors=True)
-        self.n_features_in_ = frame.shape[1]
-        if hasattr(X, "columns"):
-            self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
+            dropped = [dropped] if isinstance(dropped, str) else dropped
+            options["drop"] = [*dropped, options["group"]]
+        self._adopt(_trained(data, options), "tested", list(frame.columns), hasattr(X, "columns"))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        frame = self._new_rows(X)
-        return self.run_.predict(frame).to_numpy()
+        rows = self._new_rows(X)
+        return self.run_.predict(rows, model=self.model_).to_numpy(copy=True)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags: Tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.categorical = tags.input_tags.sparse = True
+        return tags
+
+    def _adopt(self, run: Run, model: Which, names: list[str], is_named: bool) -> None:
+        self.run_, self.model_, self.n_features_in_ = run.preload(model), model, len(names)
+        vars(self).pop("feature_names_in_", None)
+        if is_named:
+            self.feature_names_in_ = np.asarray(names, dtype=object)
+
+    def _targets(self, y: Any) -> Any:
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None.")
+        if isinstance(y, pd.Series):
+            return y
+        return column_or_1d(y, warn=True)
 
     def _new_rows(self, X: Any) -> pd.DataFrame:
+        """Columns go by name where both ``fit`` and ``X`` have names, and else by position."""
         check_is_fitted(self)
-        frame = _frame(X)
-        if not hasattr(X, "columns") and frame.shape[1] != self.n_features_in_:
-            raise InputError(f"X has {frame.shape[1]} columns, but fit had {self.n_features_in_}.")
-        return frame
+        frame, names = _frame(X, least_rows=0), getattr(self, "feature_names_in_", None)
+        if names is not None and hasattr(X, "columns"):
+            return frame
+        if frame.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return frame.set_axis(_numbered(frame.shape[1]) if names is None else names, axis=1)
 
 
 class NextfoldRegressor(RegressorMixin, _Nextfold):
@@ -125,11 +142,80 @@ class NextfoldClassifier(ClassifierMixin, _Nextfold):
         return target.decode(np.arange(len(target.classes)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        frame = self._new_rows(X)
-        return self.run_.predict_proba(frame).to_numpy()
+        rows = self._new_rows(X)
+        return self.run_.predict_proba(rows, model=self.model_).to_numpy(copy=True)
+
+    def _targets(self, y: Any) -> Any:
+        labels = super()._targets(y)
+        if labels.dtype.kind == "f":  # Numbers with fractions are a quantity.
+            check_classification_targets(pd.Series(labels).dropna())
+        return labels
 
 
-def _frame(X: Any) -> pd.DataFrame:
+def as_estimator(run: Run, model: Which) -> NextfoldRegressor | NextfoldClassifier:
+    """See `Run.as_estimator`."""
+    settings = run.manifest.settings
+    shared = ("group", "time", "split", "metric", "algorithms", "budget", "seed")
+    kind = NextfoldClassifier if run.target.classes else NextfoldRegressor
+    estimator = kind(**settings.model_dump(include=set(shared), exclude_defaults=True))
+    estimator._adopt(run, model, run.predictor(model).reader.schema.sources, is_named=True)
+    return estimator
+
+
+def _frame(X: Any, least_rows: int) -> pd.DataFrame:
     if hasattr(X, "columns"):
         return as_pandas(X).rename(columns=str)
-    return pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X).add_prefix("x")
+    X = X.toarray() if hasattr(X, "toarray") else X
+    # Lists that mix numbers and text would otherwise become text throughout.
+    values = np.array(X, dtype=object) if isinstance(X, list) else X
+    values = check_array(values, dtype=None, ensure_all_finite=False, ensure_min_samples=least_rows)
+    return pd.DataFrame(values, columns=_numbered(values.shape[1])).infer_objects()
+
+
+def _numbered(columns: int) -> list[str]:
+    return [f"x{position}" for position in range(columns)]
+
+
+def _add_column(data: pd.DataFrame, role: str, values: Any) -> str:
+    """Add ``values`` under a name that no input has, and return that name."""
+    column = values.array if isinstance(values, pd.Series) else column_or_1d(values)
+    if len(column) != len(data):
+        raise InputError(f"X has {len(data):,} rows, but the {role} has {len(column):,}.")
+    name = role
+    while name in data:
+        name += "_"
+    data[name] = column
+    return name
+
+
+def _trained(data: pd.DataFrame, options: dict[str, Any]) -> Run:
+    # Imported here, so that an estimator made from a saved run needs none of the training.
+    from nextfold.experiment import run
+    from nextfold.experiment.automl import skipped_inside
+
+    with skipped_inside("a scikit-learn estimator"), ExitStack() as stack:
+        if output := options.get("output"):
+            folder = stack.enter_context(_next_free(Path(output).expanduser().resolve()))
+            return run(data, progress=False, **options | {"output": folder})
+        scratch = tempfile.mkdtemp(prefix="nextfold-")
+        stack.callback(shutil.rmtree, scratch)
+        finished = run(data, progress=False, **options, output=Path(scratch, "run"))
+        stack.pop_all()
+        weakref.finalize(finished, shutil.rmtree, scratch, ignore_errors=True)
+        return finished
+
+
+@contextmanager
+def _next_free(output: Path) -> Iterator[Path]:
+    """The first of OUTPUT, OUTPUT-2, ... that holds nothing, and that no parallel fit has taken."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    for number in count(1):
+        folder = output if number == 1 else output.with_name(f"{output.name}-{number}")
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(folder.with_name(f".{folder.name}.nextfold-fit")))
+            except LockedError:
+                continue
+            if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+                yield folder
+                return

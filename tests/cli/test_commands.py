@@ -9,7 +9,6 @@ import pytest
 
 import nextfold as nf
 from nextfold.cli import COMMANDS, main
-from nextfold.records import read_manifest
 from nextfold.records.files import read_json
 from nextfold.runs import reload
 
@@ -21,6 +20,7 @@ time = "day"
 folds = 4
 algorithms = ["Linear"]
 jobs = 1
+engine = "off"
 """
 
 
@@ -66,7 +66,7 @@ def test_flags_override_the_file(project):
 def test_json_is_all_that_is_printed_and_the_recorded_command_repeats_the_run(cli):
     first = json.loads(cli("run settings/sales.toml --missing -200 --gap 2 --json"))
     assert first == {"output": first["output"], **nf.load(first["output"]).metrics}
-    again = cli(read_manifest(first["output"]).command.removeprefix("nextfold") + " --output b")
+    again = cli(nf.load(first["output"]).manifest.command.removeprefix("nextfold") + " --output b")
     assert TARGET in again
     assert "report.html" in again
     assert nf.load("b").metrics["test"] == first["test"]
@@ -139,7 +139,8 @@ def test_predict_writes_a_row_for_each_and_gives_notices(cli):
     for words in ("Using the model without a test score", '"[red]new"', "further ahead"):
         assert words in printed
     with pytest.warns(nf.PredictionNotice):
-        expected = nf.load("closed").predict_frame(rows)
+        expected = nf.load("closed").predict_frame(rows, keep="day")
+    expected.insert(0, "row", [0, 1])
     pd.testing.assert_frame_equal(pd.read_csv("out/p.csv"), expected)
 
 

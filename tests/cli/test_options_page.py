@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nextfold.cli.flags import SECTIONS, describe, section_of
+from nextfold.cli.flags import SECTIONS, describe, has_flag, section_of
 from nextfold.settings import Settings
 from nextfold.settings.parse import flag
 
@@ -16,14 +16,15 @@ def expected_page():
         for name, setting in Settings.model_fields.items():
             if section_of(name) is section:
                 off = f", `{flag('no_' + name)}`" if setting.annotation is bool else ""
-                lines.append(f"| `{flag(name)}`{off} | {describe(setting)} |")
+                spelled = flag(name) if has_flag(name) else name
+                lines.append(f"| `{spelled}`{off} | {describe(setting)} |")
     return "\n".join(lines) + "\n"
 
 
 def test_the_page_lists_every_setting_with_its_help():
     page = PAGE.read_text(encoding="utf-8")
     assert page == expected_page(), f"Renew the page with: python {__file__}"
-    assert page.count("\n| `--") == len(Settings.model_fields)
+    assert page.count("\n| `") == len(Settings.model_fields)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Sequence
 
+from nextfold.cli.output import say
 from nextfold.errors import CheckError, InputError
 
 COMMANDS = {
@@ -26,19 +27,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     started = time.monotonic()
     name, *tokens = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name in ("--help", "-h", "help"):
-        print(_overview())
+        say(_overview(), sys.stdout)
         return 0
     if name == "--version":
         from importlib.metadata import version
 
-        print(version("nextfold"))
+        say(version("nextfold"), sys.stdout)
         return 0
     if argv is None:
         # Being terminated cleans up like Ctrl-C. A program that calls us keeps its own handler.
         signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-
-    from nextfold.cli.output import say
-
     try:
         if name not in COMMANDS:
             raise InputError(_unknown_command(name))
@@ -66,8 +64,7 @@ def _overview() -> str:
 
 
 def _unknown_command(name: str) -> str:
-    from difflib import get_close_matches
+    from nextfold.settings.parse import did_you_mean  # It imports pydantic, which --help must not.
 
-    close = get_close_matches(name, COMMANDS, n=1)
-    guess = f' Did you mean "{close[0]}"?' if close else ""
+    guess = did_you_mean(name, COMMANDS)
     return f'There is no command "{name}".{guess} The commands are {", ".join(COMMANDS)}.'

@@ -24,9 +24,14 @@ SECTIONS: dict[type[ReadSettings], Group] = {
 }
 
 
+def has_flag(name: str) -> bool:
+    """Whether a setting can be typed as text. A table of keywords cannot."""
+    return get_origin(Settings.model_fields[name].annotation) is not dict
+
+
 def flags_for(names: Iterable[str]) -> Any:
-    """An annotation that gives a command one flag for each named setting."""
-    fields = [(name, _flag(name), field(default=None)) for name in names]
+    """An annotation that gives a command one flag for each named setting that can have one."""
+    fields = [(name, _flag(name), field(default=None)) for name in names if has_flag(name)]
     flags = make_dataclass("Flags", fields, kw_only=True)
     flags.__module__ = __name__  # cyclopts does not look into classes of the standard library.
     return Annotated[flags | None, Parameter(name="*")]
@@ -58,7 +63,8 @@ def from_text(name: str, value: Any) -> Any:
 def describe(setting: FieldInfo) -> str:
     """A setting's help: its docstring, its choices and its default."""
     sentences = [" ".join((setting.description or "").split())]
-    if choices := _choices(setting.annotation):
+    takes_numbers = int in _kinds(setting.annotation)
+    if (choices := _choices(setting.annotation)) and not takes_numbers:
         sentences.append(f"Choices: {', '.join(choices)}.")
     if setting.is_required():
         sentences.append("Required.")

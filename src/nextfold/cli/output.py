@@ -2,10 +2,13 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TextIO
+
+from nextfold.errors import PredictionNotice
 
 if TYPE_CHECKING:
     from nextfold.runs.run import Run
@@ -35,7 +38,12 @@ def say(text: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stderr
     encoding = stream.encoding or "utf-8"
     printable = text.translate(_CONTROLS).encode(encoding, "backslashreplace").decode(encoding)
-    print(printable, file=stream, flush=True)
+    try:
+        print(printable, file=stream, flush=True)
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. The command keeps its own exit status, and
+        # Python's last flush must not fail in turn.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def show(result: Result, *, as_json: bool) -> None:
@@ -45,9 +53,19 @@ def show(result: Result, *, as_json: bool) -> None:
 
         from nextfold.records.files import plain_json
 
-        print(json.dumps(plain_json(result.value), indent=2))
+        say(json.dumps(plain_json(result.value), indent=2), sys.stdout)
     else:
         say(result.text, sys.stdout)
+
+
+@contextmanager
+def collected_notices() -> Iterator[list[str]]:
+    """Yield a list that holds, once the block has ended, each notice that was given in it."""
+    notices: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", PredictionNotice)
+        yield notices
+    notices.extend(dict.fromkeys(str(warning.message) for warning in caught))
 
 
 @contextmanager

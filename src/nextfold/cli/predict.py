@@ -1,21 +1,19 @@
 """``nextfold predict``."""
 
-import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
 
 from nextfold.cli.dispatch import Json, Trust
 from nextfold.cli.flags import flags_for, given
-from nextfold.cli.output import Result
-from nextfold.errors import InputError, PredictionNotice
+from nextfold.cli.output import Result, collected_notices
 from nextfold.settings.table import ReadSettings
 
 if TYPE_CHECKING:
     ReadFlags = Any
 else:
     ReadFlags = flags_for(ReadSettings.model_fields)
-
-_OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".tsv", ".json", ".gz", ".zip")
 
 
 def predict(
@@ -24,6 +22,12 @@ def predict(
     /,
     *,
     output: Path,
+    history: Path | None = None,
+    keep: Annotated[
+        list[str] | None, Parameter(consume_multiple=(1, None), json_list=False)
+    ] = None,
+    by_group: Annotated[bool, Parameter(negative="", show_default=False)] = False,
+    reasons: Annotated[int, Parameter(show_default=False)] = 0,
     model: Literal["tested", "all"] = "tested",
     trust: Trust = False,
     flags: ReadFlags = None,
@@ -38,39 +42,42 @@ def predict(
     data
         A table of new rows. It is read as the run's table was, unless a flag says otherwise.
     output
-        A new CSV file, with one row for each input row.
+        A new CSV or Parquet file, with one row for each input row.
+    history
+        A table of labelled rows, with newer outcomes than the run has seen.
+    keep
+        Columns of the new rows to copy into the output.
+    by_group
+        Write one row for each group: the mean of its rows' numbers or probabilities.
+    reasons
+        Add this many of the inputs that move each row's prediction most.
     model
         The model that was tested, or the unscored one that --refit-all trained on all rows.
     """
-    if output.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(
-            f'Predictions are written as CSV, not as {output.suffix}. Use --output "'
-            f'{output.with_name(output.name.partition(".")[0] + ".csv")}".'
+    from nextfold.runs.run import Run
+    from nextfold.table.names import counted
+
+    loaded = Run(run, trust=trust)
+    with collected_notices() as notices:
+        rows = loaded.predict_file(
+            data,
+            output,
+            keep=keep or (),
+            by_group=by_group,
+            reasons=reasons,
+            history=history,
+            model=model,
+            **given(flags),
         )
-    from nextfold.runs.folder import new_file
-    from nextfold.runs.opening import open_folder
-
-    open_folder(run)
-    with new_file(output) as staged:
-        from nextfold.runs.run import Run
-        from nextfold.table.csv import write_csv
-        from nextfold.table.names import counted
-
-        loaded = Run(run, trust=trust)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", PredictionNotice)
-            predictions = loaded.predict_frame(data, model=model, **given(flags))
-        write_csv(predictions, staged.path)
-    notices = list(dict.fromkeys(str(warning.message) for warning in caught))
     described = loaded.describe_model(model)
     lines = [
         described,
         *(f"Notice: {notice}" for notice in notices),
-        f"Wrote {counted(len(predictions), 'row')} to {output}",
+        f"Wrote {counted(rows, 'row')} to {output}",
     ]
     value = {
-        "output": staged.output,
-        "rows": len(predictions),
+        "output": output.expanduser().absolute(),
+        "rows": rows,
         "model": model,
         "description": described,
         "notices": notices,

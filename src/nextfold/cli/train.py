@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from nextfold.cli.dispatch import Json, Started, UnknownFlags
-from nextfold.cli.flags import flags_for, from_text, given
+from nextfold.cli.flags import flags_for, from_text, given, has_flag
 from nextfold.cli.output import Result, run_result, say
 from nextfold.errors import InputError
 from nextfold.settings import PlanSettings, Settings
-from nextfold.settings.parse import parse_settings, read_experiment
+from nextfold.settings.parse import flag, parse_settings, read_experiment
 
 if TYPE_CHECKING:
     PlanFlags = Any
@@ -121,7 +121,7 @@ def sweep(
         workers=workers,
         scheduler=scheduler,
         progress=say,
-        **_checked_keywords(given(flags) | unknown),
+        **_checked_flags(given(flags) | unknown),
     )
     value = {"output": finished.path, "runs": finished.rows}
     return Result(str(finished), value, 1 if finished.failures else 0)
@@ -136,7 +136,7 @@ def _experiment(
             "Give a table or an experiment file, before the options: "
             "nextfold run sales.csv --target units"
         )
-    flags = _checked_keywords(flags)
+    flags = _checked_flags(flags)
     if data.suffix.lower() != ".toml":
         return data, flags
     keys = {key: value for key, value in read_experiment(data).items() if key not in (skip or ())}
@@ -148,9 +148,19 @@ def _experiment(
     return Path(options.pop("data")), options
 
 
+def _checked_flags(flags: dict[str, Any]) -> dict[str, Any]:
+    for name in flags.keys() & Settings.model_fields.keys():
+        if not has_flag(name):
+            raise InputError(
+                f"{flag(name)} is no flag, since it holds keywords. Give it in Python, or in an "
+                f'experiment file as {name} = {{mode = "Explain"}}.'
+            )
+    return _checked_keywords(flags)
+
+
 def _checked_keywords(options: dict[str, Any]) -> dict[str, Any]:
     """Refuse text for a keyword that takes a Python object, which would pass as no option."""
-    if options.keys() & {"plan", "cv", "candidates", "progress", "started", "experiments"}:
+    if options.keys() & {"plan", "cv", "candidates", "progress", "started", "experiments", "trust"}:
         parse_settings({key: options[key] for key in options if key != "data"}, Settings)
     return options
 

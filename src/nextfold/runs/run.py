@@ -1,24 +1,28 @@
 """A saved run: its scores, and predictions for new rows."""
 
-import warnings
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from nextfold.errors import InputError, PredictionNotice
+from nextfold.errors import InputError
 from nextfold.features import Reader
 from nextfold.records import read_manifest
 from nextfold.records.files import read_json
 from nextfold.records.metrics import METRICS
 from nextfold.report import summary_html, summary_text
 from nextfold.runs.model_files import ModelFiles
+from nextfold.runs.notices import notify
 from nextfold.runs.opening import RunLike, open_folder
-from nextfold.runs.predictor import Predictions, RunPredictor
-from nextfold.scoring import Conditions, prediction_frame
-from nextfold.table import Schema, read_new_rows
-from nextfold.table.names import counted, quoted
+from nextfold.runs.outputs import write_table
+from nextfold.runs.predicting import Layout, Predicting
+from nextfold.runs.predictor import RunPredictor
+
+if TYPE_CHECKING:
+    from nextfold.estimator import NextfoldClassifier, NextfoldRegressor
 
 Which = Literal["tested", "all"]
 
@@ -38,10 +42,17 @@ def load(folder: RunLike, *, trust: bool = False) -> "Run":
 class Run:
     """One finished experiment, and its folder.
 
-    The predicting methods take a pandas or polars frame, or a path with any reading options.
-    They keep a frame's index, ignore extra columns, and warn with `PredictionNotice` of unseen
-    categories and of dates further ahead than any that were tested. ``model="all"`` chooses the
-    unscored model that ``refit_all`` saved.
+    The predicting methods share these parameters. They keep a frame's index, ignore extra columns,
+    and warn with `PredictionNotice` of rows that are unlike those the model was tested on.
+
+    data
+        A pandas or polars frame, a list of dicts, one dict, or the path of a file.
+    history
+        Labelled rows with newer outcomes than the run has seen, in any form that ``data`` takes.
+    model
+        "tested", or "all" for the unscored model that ``refit_all`` saved.
+    **reading
+        Reading options, such as ``separator``, where the file differs from the run's table.
     """
 
     def __init__(self, folder: RunLike, *, trust: bool = False) -> None:
@@ -50,6 +61,7 @@ class Run:
         self.target = self.manifest.target
         self.files = ModelFiles(self.path, self.manifest, trust)
         self._predictors: dict[str, RunPredictor] = {}
+        self._summary: str | None = None
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
@@ -58,42 +70,81 @@ class Run:
 
     def summary(self) -> str:
         """The scores, the verdict and where the report is, in a few lines."""
+        if self._summary and not self.path.is_dir():
+            return self._summary
         return f"{summary_text(self.path)}\nReport: {self.path / 'report.html'}"
 
-    def predict(self, data: Any, *, model: Which | None = None, **reading: Any) -> pd.Series:
+    def predict(
+        self, data: Any, *, history: Any = None, model: Which | None = None, **reading: Any
+    ) -> pd.Series:
         """Numbers, or labels as the training data had them, at the run's threshold."""
-        predicted, index = self._predict(data, model, reading)
-        values = predicted.values
+        values, index = self._predicting(history, model, reading).values(data)
         if self.target.classes:
             values = self.target.decode(self.manifest.calibration.decide(values))
         return pd.Series(values, index, name="prediction", copy=False)
 
     def predict_proba(
-        self, data: Any, *, model: Which | None = None, **reading: Any
+        self, data: Any, *, history: Any = None, model: Which | None = None, **reading: Any
     ) -> pd.DataFrame:
         """Probabilities, with the classes as column names."""
         if not self.target.classes:
             raise InputError("A regression run has no probabilities. Use predict_interval.")
-        predicted, index = self._predict(data, model, reading)
-        return pd.DataFrame(predicted.values, index, list(self.target.classes))
+        values, index = self._predicting(history, model, reading).values(data)
+        return pd.DataFrame(values, index, list(self.target.classes))
 
     def predict_interval(
-        self, data: Any, *, model: Which | None = None, **reading: Any
+        self, data: Any, *, history: Any = None, model: Which | None = None, **reading: Any
     ) -> pd.DataFrame:
-        """``lower`` and ``upper``: the ends of each row's 90% prediction interval."""
+        """``lower`` and ``upper``: each row's prediction interval, at the run's ``level``."""
         if self.target.classes:
             raise InputError("A classification run has no intervals. Use predict_proba.")
-        return self.predict_frame(data, model=model, **reading)[["lower", "upper"]]
+        return self.predict_frame(data, history=history, model=model, **reading)[["lower", "upper"]]
 
     def predict_frame(
-        self, data: Any, *, model: Which | None = None, **reading: Any
+        self,
+        data: Any,
+        *,
+        keep: str | Sequence[str] = (),
+        by_group: bool = False,
+        reasons: int = 0,
+        history: Any = None,
+        model: Which | None = None,
+        **reading: Any,
     ) -> pd.DataFrame:
-        """As ``nextfold predict``: the prediction, and its interval or probabilities."""
-        predicted, index = self._predict(data, model, reading)
-        frame = prediction_frame(
-            predicted.values, self.target, self.manifest.calibration, predicted.conditions
-        )
-        return frame.set_axis(index)
+        """The prediction, with its interval or with each class's probability.
+
+        Parameters
+        ----------
+        keep
+            Columns of ``data`` to put before them.
+        by_group
+            Give one row for each group: the mean of its rows' numbers or probabilities.
+        reasons
+            Add this many of each row's largest `reasons`.
+        """
+        layout = Layout.of(keep, by_group, reasons, names_rows=False)
+        return pd.concat(self._predicting(history, model, reading).tables(data, layout))
+
+    def predict_file(
+        self,
+        data: Any,
+        output: str | Path,
+        *,
+        keep: str | Sequence[str] = (),
+        by_group: bool = False,
+        reasons: int = 0,
+        history: Any = None,
+        model: Which | None = None,
+        **reading: Any,
+    ) -> int:
+        """Write `predict_frame` to a new CSV or Parquet file, and return its number of rows.
+
+        This is ``nextfold predict``. Each row starts with ``row``, its position in ``data`` from 0,
+        and its group and time. A file is read in batches, so it may be larger than memory.
+        """
+        layout = Layout.of(keep, by_group, reasons, names_rows=True)
+        tables = self._predicting(history, model, reading).tables(data, layout)
+        return write_table(tables, Path(output))
 
     def raw_predictions(self, frame: pd.DataFrame) -> np.ndarray:
         """The tested model's numbers or probabilities, without notices."""
@@ -109,10 +160,17 @@ class Run:
             text += ' The unscored model of all rows is model="all", or --model all.'
         return text
 
-    def preload(self) -> Self:
-        """Read the scores and the tested model now, so that predicting needs no folder."""
+    def as_estimator(self, model: Which = "tested") -> "NextfoldRegressor | NextfoldClassifier":
+        """The saved model as a fitted scikit-learn estimator, whose pickle needs no folder."""
+        from nextfold.estimator import as_estimator
+
+        return as_estimator(self, model)
+
+    def preload(self, model: Which = "tested") -> Self:
+        """Read a model and the scores now, so that predicting and printing need no folder."""
         self.describe_model()
-        self.predictor("tested")
+        self.predictor(model)
+        self._summary = summary_text(self.path)
         return self
 
     def predictor(self, model: Which) -> RunPredictor:
@@ -131,52 +189,14 @@ class Run:
             )
         return self._predictors[model]
 
-    def _predict(
-        self, data: Any, model: Which | None, reading: dict[str, Any]
-    ) -> tuple[Predictions, pd.Index]:
+    def _predicting(self, history: Any, model: Which | None, reading: dict[str, Any]) -> Predicting:
         predictor = self.predictor(model or "tested")
-        schema = predictor.reader.schema
-        frame = read_new_rows(data, schema, self.manifest.reading, **reading)
         if model is None and self.manifest.schema_of_all:
-            _notify(self.describe_model())
-        if not len(frame):
-            classes = len(self.target.classes)
-            return Predictions(np.empty((0, classes) if classes else 0), Conditions()), frame.index
-        predicted = predictor(frame)
-        matrix, tested = predicted.conditions.inputs, self.manifest.schema
-        assert matrix is not None
-        coded = [column.kind == "category" for column in tested.columns]
-        if any(coded) and np.isnan(matrix[:, coded]).any():
-            for name, labels in schema.unseen(frame).items():
-                _notify(f'"{name}" has values that training did not have: {quoted(labels)}.')
-        if late := self._too_far_ahead(frame, matrix, tested, model or "tested"):
-            _notify(
-                f"The score may not hold for {counted(late, 'row')}: the time lies further ahead "
-                "of the training data than any that was tested."
-            )
-        return predicted, frame.index
-
-    def _too_far_ahead(
-        self, frame: pd.DataFrame, matrix: np.ndarray, schema: Schema, model: Which
-    ) -> int:
-        if not (tested := self.manifest.time_limits):
-            return 0
-        roles = [column.role for column in schema.columns]
-        if "time" in roles:
-            times = matrix[:, roles.index("time")]
-        else:
-            try:
-                times = tested.schema.matrix(frame)
-            except InputError:  # The time is no input, so new rows need not have it.
-                return 0
-        return int(np.count_nonzero(times > tested.limits[model]))
+            notify(self.describe_model())
+        return Predicting(self.manifest, predictor, model or "tested", reading)
 
     def __repr__(self) -> str:
         return self.summary()
 
-    def _repr_html_(self) -> str:
-        return summary_html(self.path)
-
-
-def _notify(message: str) -> None:
-    warnings.warn(message, PredictionNotice, stacklevel=4)
+    def _repr_html_(self) -> str | None:
+        return summary_html(self.path) if self.path.is_dir() else None

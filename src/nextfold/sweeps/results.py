@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nextfold.records import FORMAT_VERSION
-from nextfold.records.files import read_json, write_json
+from nextfold.records import FORMAT_VERSION, Metrics, read_metrics
+from nextfold.records.files import write_json
+from nextfold.records.metrics import METRICS
 from nextfold.report.sweep import sweep_page
 from nextfold.runs.compare import text_table
 from nextfold.runs.folder import replace_file
@@ -111,8 +112,8 @@ def table_rows(
         row["status"] = "failed" if variant in errors else "done"
         row |= {"winner": variant in winners, "error": errors.get(variant)}
         run = f"runs/{variant.name}"
-        if variant.name and (folder / run / "metrics.json").is_file():
-            row |= _figures(read_json(folder / run / "metrics.json")) | {"run": run}
+        if variant.name and (folder / run / METRICS).is_file():
+            row |= _figures(read_metrics(folder / run)) | {"run": run}
         rows.append(row)
     return rows
 
@@ -141,18 +142,16 @@ def _cell(value: Any) -> Any:
     return value if isinstance(value, int | float) else value_text(value)
 
 
-def _figures(metrics: Mapping[str, Any]) -> dict[str, Any]:
-    test = metrics["test"] or {}
-    low, high = test.get("interval") or (None, None)
-    return {
-        "metric": metrics["metric"],
-        "validation": metrics["validation"]["model"],
-        "validation_baseline": metrics["validation"]["baseline"],
-        "test": test.get("model"),
-        "test_low": low,
-        "test_high": high,
-        "test_baseline": test.get("baseline"),
-        "verdict": test.get("verdict"),
-        "model": " + ".join(member["name"] for member in metrics["model"]["members"]),
-        "seconds": metrics["seconds"]["total"],
+def _figures(metrics: Metrics) -> dict[str, Any]:
+    figures: dict[str, Any] = {
+        "metric": metrics.metric,
+        "validation": metrics.validation.model,
+        "validation_baseline": metrics.validation.baseline,
+        "model": metrics.model.name,
+        "seconds": metrics.seconds["total"],
     }
+    if test := metrics.test:
+        low, high = test.interval or (None, None)
+        figures |= {"test": test.model, "test_low": low, "test_high": high}
+        figures |= {"test_baseline": test.baseline, "verdict": test.verdict}
+    return figures

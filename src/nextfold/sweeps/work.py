@@ -58,6 +58,7 @@ def _train(root: Path, call: bytes, content: bytes) -> Files:
     the caller's machine.
     """
     from nextfold.experiment import run
+    from nextfold.experiment.automl import skipped_inside
 
     # Before the clock starts, or a worker's first run would have less budget than its rivals.
     import_module("lightgbm")
@@ -75,7 +76,7 @@ def _train(root: Path, call: bytes, content: bytes) -> Files:
 
     options, cwd, output = pickle.loads(call)
     mirrored(cwd).mkdir(exist_ok=True)
-    with chdir(mirrored(cwd)):
+    with chdir(mirrored(cwd)), skipped_inside("a sweep"):
         data, test_data = (unpacked(*table) for table in pickle.loads(content))
         folder = run(data, test_data=test_data, output=mirrored(output), **options).path
     return {name: (folder / name).read_bytes() for name in list_files(folder)}
