@@ -135,7 +135,7 @@ def words_of(folder):
     ("name", "phrases"),
     [
         ("regression", ["The model beats the median.", "count 6 groups, not rows", "random split"]),
-        ("regression", ["only 6 groups", "--outer-folds all", "Plain AutoML did not run."]),
+        ("regression", ["only 6 groups", "--outer-folds all", "Plain AutoML did not run"]),
         ("sites", ["The model does worse than the reference.", '"old" scores']),
         ("patients", ["AUC by group", "One vote for each row"]),
         ("binary", ["Chosen on validation for sensitivity>=0.9", "a specificity of"]),

@@ -92,9 +92,9 @@ def test_plain_automl_gets_its_paired_gain_or_the_reason_for_its_absence():
         "Plain AutoML on the same folds (Linear) scores 10.0; the model's gain 2.00 "
         "(95% interval 1.00 to 3.00): better."
     )
-    skipped = EngineSummary(ran=False, reason="a fold lacks a class")
+    skipped = EngineSummary(ran=False, reason="It did not run, because a fold lacks a class.")
     facts = summarise(record({"engine": skipped}, {"engine": "auto"})).facts
-    assert facts["Engine"] == "Plain AutoML did not run. A fold lacks a class."
+    assert facts["Engine"] == skipped.reason
 
 
 @pytest.mark.parametrize(("seconds", "is_said"), [(12.5, False), (31, True)])

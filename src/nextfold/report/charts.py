@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nextfold.report.canvas import Chart, Mark, Point, chart
+from nextfold.report.tables import rule_scores
 from nextfold.report.words import capital, figure, moment, rule_name
 from nextfold.scoring.results import (
     CurvePoint,
@@ -78,11 +79,11 @@ def gains(deciles: Sequence[Decile]) -> Chart:
     return chart("Gains", labels, marks, height=_TALL)
 
 
-def over_time(periods: Sequence[PeriodSlice], metric: str, baseline: str = "Baseline") -> Chart:
-    places = range(1, len(periods) + 1)
+def over_time(periods: Sequence[PeriodSlice], metric: str) -> Chart:
+    places, (rule, theirs) = range(1, len(periods) + 1), rule_scores(periods)
     marks = [
         _unseen((1, 0)),
-        *_scores("baseline", baseline, places, [each.baseline for each in periods]),
+        *_scores("baseline", rule, places, theirs),
         *_scores("model", "Model", places, [each.model for each in periods]),
     ]
     names = _time_ticks([each.start for each in periods])

@@ -110,8 +110,8 @@ def _engine(record: Record) -> Facts:
         yield "Engine", f"Plain AutoML on the same folds ({engine.best}) scores {scores}."
     elif engine.ran:
         yield "Engine", f"Plain AutoML on the same folds chose {engine.best}."
-    elif mode == "auto":
-        yield "Engine", f"Plain AutoML did not run. {words.sentence(engine.reason or '')}"
+    elif mode == "auto" and engine.reason:
+        yield "Engine", engine.reason
 
 
 def _forecast(record: Record) -> Facts:

@@ -7,7 +7,7 @@ from typing import Any
 from nextfold.records.metrics import LeaderboardEntry
 from nextfold.report.canvas import Axis
 from nextfold.report.words import figure
-from nextfold.scoring.results import Breakdown, Figure, GroupSlice, Subgroup
+from nextfold.scoring.results import Breakdown, Figure, GroupSlice, RuleSlice, Subgroup
 
 _MOST_CLASSES, _MOST_CANDIDATES, _MOST_GROUPS = 12, 20, 15
 _SAME_AS = {"precision": "ppv", "recall": "sensitivity"}
@@ -50,15 +50,27 @@ def parameters(entry: LeaderboardEntry) -> str:
     )
 
 
+def rule_scores(slices: Sequence[RuleSlice]) -> tuple[str, list[float | None]]:
+    """A name and the scores of the strongest simple rule, or of the baseline if that is all."""
+    if any(each.simple not in (None, each.baseline) for each in slices):
+        return "Simple rule", [each.simple for each in slices]
+    return "Baseline", [each.baseline for each in slices]
+
+
 @dataclass(frozen=True)
 class WorstGroups:
-    groups: list[GroupSlice]
+    """Each group comes with the score of the ``rule``."""
+
+    rule: str
+    groups: list[tuple[GroupSlice, float | None]]
     longest: float
 
 
 def worst_groups(scores: Breakdown) -> WorstGroups:
     groups = [each for each in scores.by_group if each.model is not None][:_MOST_GROUPS]
-    return WorstGroups(groups, largest(x for each in groups for x in (each.model, each.baseline)))
+    rule, theirs = rule_scores(groups)
+    longest = largest([*theirs, *(each.model for each in groups)])
+    return WorstGroups(rule, list(zip(groups, theirs, strict=True)), longest)
 
 
 @dataclass(frozen=True)

@@ -67,10 +67,6 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def sentence(text: str) -> str:
-    return capital(text.removesuffix(".")) + "."
-
-
 def joined(texts: Sequence[str], most: int = 12) -> str:
     """Write "a, b and c", or past ``most`` of them, "a, b and 5 more"."""
     shown = [*texts[:most], f"{len(texts) - most:,} more"] if len(texts) > most else texts
