@@ -64,7 +64,7 @@ class Calibration:
         """
         if raw.ndim == 1:
             return self.natural_range.clip(raw)
-        if conditions.inputs is None:
+        if conditions.inputs is None or not self.input_ranges:
             return raw
         doubt = np.zeros(len(raw))
         for each in left_ranges(self.input_ranges, conditions.inputs):
