@@ -2,10 +2,11 @@
 
 import base64
 import html
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import orjson
 
 from nextfold.audit import Finding, audit, raise_if_failed
@@ -27,6 +28,10 @@ class AuditedPlan(Plan):
     settings: PlanSettings
     table: Table
     findings: tuple[Finding, ...]
+
+    def outer_cut(self, number: int) -> "AuditedPlan":
+        """One of `outer_cuts`, which this plan's audit covers."""
+        return replace(self, **vars(self.outer_cuts[number]))
 
     def diagram(self) -> bytes:
         """Draw the plan and return the PNG."""
@@ -114,13 +119,21 @@ def plan(data: Any, *, cv: Any = None, **options: Any) -> AuditedPlan:
     return made
 
 
+def _unseen(table: Table, settings: PlanSettings) -> np.ndarray | None:
+    if settings.test_size != "unseen":
+        return None
+    from nextfold.runs.reference import unseen_rows  # Other plans need none of a run's libraries.
+
+    return unseen_rows(table, settings)
+
+
 def audited(
     table: Table, settings: PlanSettings, *, cv: Any = None, plan: Plan | None = None
 ) -> AuditedPlan:
     """Build a plan, or take a given one, and audit it on this table. A failed check raises."""
     given = plan is not None
     if plan is None:
-        plan = make_plan(table, settings, cv)
+        plan = make_plan(table, settings, cv, _unseen(table, settings))
     elif cv is not None:
         raise InputError("plan and cv both give the folds. Use one of them.")
     elif plan.facts.get("rows", len(table.target)) != len(table.target):

@@ -5,6 +5,7 @@ from typing import Any
 
 from nextfold.errors import InputError
 from nextfold.experiment import automl, finishing
+from nextfold.experiment.reference import reference_predictions
 from nextfold.experiment.setup import recorded_experiment
 from nextfold.records import read_metrics
 from nextfold.runs.folder import updating
@@ -29,7 +30,8 @@ def score_later(
                 f'The test set of "{saved.path}" has been scored, and it is looked at only once. '
                 "Its score is in report.html."
             )
-        problem = recorded_experiment(saved, data, test_data, test=True).problem
+        experiment = recorded_experiment(saved, data, test_data, test=True)
+        problem = experiment.problem
         if not len(problem.plan.test):
             raise InputError(f'"{saved.path}" has no test set. Run it again with a --test-size.')
         predictor = saved.predictor("tested")
@@ -38,10 +40,13 @@ def score_later(
         )
         predicted = predictor.over(period, problem.settings.jobs)
         metrics = read_metrics(saved.path)
-        plain = automl.kept_predictions(saved.path)
-        metrics = finishing.with_test_scores(
-            metrics, problem, predicted, plain, saved.manifest, staged
-        )
+        rivals = {
+            "automl": automl.kept_predictions(saved.path),
+            **reference_predictions(experiment),
+        }
+        calibration = saved.manifest.calibration
+        cut = finishing.tested_cut(problem, predicted, calibration, metrics.validation, rivals)
+        metrics = finishing.with_test_scores(metrics, [cut], saved.manifest, staged)
         metrics = replace(metrics, reload=reload.finish(predicted.values))
         finishing.publish(staged.path, saved.manifest, metrics)
     return load(run)

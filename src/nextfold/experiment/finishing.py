@@ -1,5 +1,6 @@
 """The last steps of a run, which scoring the test set later takes again."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,15 @@ from nextfold.runs.folder import Staged
 from nextfold.runs.predictor import Period, Predictions
 from nextfold.runs.reload import ReloadCheck
 from nextfold.sampling import sample
-from nextfold.scoring import Problem, score_test, validation_frame
+from nextfold.scoring import (
+    Calibration,
+    Problem,
+    TestedCut,
+    ValidationScores,
+    score_nested,
+    score_test,
+    validation_frame,
+)
 from nextfold.splits.origins import cut_origins
 from nextfold.table.csv import write_csv
 
@@ -25,7 +34,7 @@ def seconds_needed(problem: Problem) -> float:
     """An estimate for these steps, which the search leaves out of the budget."""
     outputs = max(len(problem.target.classes), 3) + len(problem.table.frame.columns) / 4
     passes = 2 if problem.settings.horizon else 1  # rolling baselines read every row again
-    return 0.4 + 1e-6 * (passes * len(problem.table.frame) + outputs * len(problem.plan.test))
+    return 0.4 + 1e-6 * (passes * len(problem.table.frame) + outputs * len(problem.plan.tested))
 
 
 def save_validation(problem: Problem, validated: Validated, folder: Path) -> None:
@@ -57,29 +66,31 @@ def start_reload(
     return period
 
 
-def with_test_scores(
-    metrics: Metrics,
+def tested_cut(
     problem: Problem,
     predicted: Predictions,
-    automl: np.ndarray | None,
-    manifest: Manifest,
-    staged: Staged,
-) -> Metrics:
-    """The one look at the test targets. Writes the predictions, and adds their scores.
-
-    ``automl`` holds the engine's predictions for the test rows, if it ran.
-    """
-    calibration, bounds = manifest.calibration, None
+    calibration: Calibration,
+    validation: ValidationScores,
+    rivals: Mapping[str, np.ndarray | None],
+) -> TestedCut:
+    """``rivals`` are the test predictions of the engine and of the reference, where they exist."""
+    bounds = None
     if not problem.target.classes:
         bounds = calibration.interval(predicted.values, predicted.conditions)
-    rivals = {} if automl is None else {"automl": automl}
-    test, frame = score_test(
-        problem, predicted.values, calibration, metrics.validation, bounds, rivals
-    )
+    given = {name: values for name, values in rivals.items() if values is not None}
+    return TestedCut(problem, predicted.values, calibration, validation, bounds, given)
+
+
+def with_test_scores(
+    metrics: Metrics, cuts: Sequence[TestedCut], manifest: Manifest, staged: Staged
+) -> Metrics:
+    """The one look at the test targets, of one cut or of the outer cuts. Saves the predictions."""
+    if not cuts:
+        return metrics
+    test, frame = score_nested(cuts) if len(cuts) > 1 else score_test(**vars(cuts[0]))
     write_csv(frame, staged.path / TEST_PREDICTIONS)
-    return replace(
-        metrics, test=test, earlier_looks=earlier_tests(staged.output, manifest.test_set)
-    )
+    earlier = earlier_tests(staged.output, manifest.test_set)
+    return replace(metrics, test=test, earlier_looks=earlier)
 
 
 def publish(folder: Path, manifest: Manifest, metrics: Metrics) -> None:

@@ -20,6 +20,7 @@ from nextfold.records.manifest import (
 )
 from nextfold.records.metrics import EngineSummary, package_versions
 from nextfold.runs.folder import Staged, relative_path
+from nextfold.runs.run import Run
 from nextfold.saving import write_model, write_pickle
 from nextfold.scoring import Calibration, Problem
 from nextfold.scoring.results import ValidationScores
@@ -40,6 +41,9 @@ def save_inputs(experiment: Experiment, staged: Staged) -> DataRecord:
     return DataRecord(
         path=relative_path(source, staged.output) if source else None,
         test_path=relative_path(settings.test_data, staged.output) if settings.test_data else None,
+        reference_path=relative_path(run.path, staged.output)
+        if isinstance(run := experiment.reference, Run)
+        else None,
         fingerprint=digest,
         rows=len(table.frame),
         main_rows=table.main_rows,
@@ -63,10 +67,13 @@ def save_models(
     command = _command(experiment, data, staged.output)
     folder, given = relative_path(staged.output, Path.cwd()), "" if data.path else ", data=data"
     given += ", trust=True" if experiment.own_code else ""
+    paths = {
+        "output": None,
+        "test_data": data.test_path and Path(data.test_path),
+        "reference": data.reference_path or problem.settings.reference,
+    }
     return Manifest(
-        settings=problem.settings.model_copy(
-            update={"output": None, "test_data": data.test_path and Path(data.test_path)}
-        ),
+        settings=problem.settings.model_copy(update=paths),
         command=command,
         python=None if command else f'nf.reproduce({folder!r}, "NEW_FOLDER"{given})',
         own_code=bool(experiment.own_code),
@@ -97,6 +104,8 @@ def _command(experiment: Experiment, data: DataRecord, output: Path) -> str | No
     options = settings.model_dump(mode="json", exclude={"output"}, exclude_defaults=True)
     if settings.test_data:
         options["test_data"] = relative_path(settings.test_data, Path.cwd())
+    if data.reference_path:
+        options["reference"] = relative_path(output / data.reference_path, Path.cwd())
     words = ["nextfold", "run", relative_path(output / data.path, Path.cwd())]
     for key, value in options.items():
         flag = key.replace("_", "-")
@@ -129,7 +138,7 @@ def _save_own_code(experiment: Experiment, path: Path) -> None:
         raise
     except Exception as error:
         raise InputError(
-            f"Your candidates or metric cannot be saved with the run: {error}. "
+            f"Your estimators or metric cannot be saved with the run: {error}. "
             "They must not hold open files, locks or connections."
         ) from error
 

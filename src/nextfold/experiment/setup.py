@@ -1,7 +1,7 @@
 """Everything that is checked before training: options, table, plan, target and inputs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from nextfold.planning import AuditedPlan, audited
 from nextfold.records import read_metrics
 from nextfold.records.files import read_json
 from nextfold.runs.recorded import recorded_table
+from nextfold.runs.reference import check_reference, reference_run
 from nextfold.runs.run import Run
 from nextfold.scoring import Problem, choose_metric
 from nextfold.settings import PlanSettings, Settings
@@ -24,6 +25,7 @@ _FREE_OF_THE_PLAN = {
     "accept",
     "features",
     "text",
+    "not_missing",
     "past_only",
     "subgroups",
     "reference",
@@ -39,13 +41,17 @@ _FREE_OF_THE_PLAN = {
 
 @dataclass(frozen=True)
 class Experiment:
-    """``own_folds`` says that ``cv`` made the plan, so that the settings alone cannot."""
+    """``own_folds`` says that ``cv`` made the plan, so that the settings alone cannot.
+
+    ``reference`` is an earlier `Run` or an estimator. One that is a column is in the table.
+    """
 
     problem: Problem
     plan: AuditedPlan
     reader: Reader
     candidates: Mapping[str, Any]
     own_folds: bool
+    reference: Any = None
 
     @cached_property
     def backtest(self) -> Backtest | None:
@@ -57,8 +63,24 @@ class Experiment:
     @property
     def own_code(self) -> dict[str, Any]:
         """The keywords of `make_experiment` that are the user's own Python objects."""
-        given = {"metric": self.problem.metric.function, "candidates": self.candidates}
-        return {keyword: value for keyword, value in given.items() if value}
+        given = {"metric": self.problem.metric.function, "candidates": self.candidates or None}
+        if not isinstance(self.reference, Run):
+            given["reference"] = self.reference
+        return {keyword: value for keyword, value in given.items() if value is not None}
+
+    @property
+    def estimator_columns(self) -> tuple[str, ...]:
+        return _estimator_columns(self.reader.schema, self.problem.settings)
+
+    def outer_cut(self, number: int) -> "Experiment":
+        """The experiment inside one outer cut. It keeps the classes and the metric of all rows."""
+        problem, plan = self.problem, self.plan.outer_cut(number)
+        reader = _reader(problem.table, plan, problem.settings, bool(self.candidates))
+        return replace(self, problem=replace(problem, plan=plan), plan=plan, reader=reader)
+
+    def with_jobs(self, jobs: int) -> "Experiment":
+        settings = self.problem.settings.model_copy(update={"jobs": jobs})
+        return replace(self, problem=replace(self.problem, settings=settings))
 
 
 def new_experiment(
@@ -68,16 +90,29 @@ def new_experiment(
     plan: Plan | None,
     cv: Any,
     candidates: Mapping[str, Any] | None,
+    trust: bool,
 ) -> Experiment:
     options = dict(options)
+    reference = options.pop("reference") if hasattr(options.get("reference"), "fit") else None
+    if isinstance(options.get("reference"), Run):
+        trust |= options["reference"].files.trust
     function = options.pop("metric") if callable(options.get("metric")) else None
     if isinstance(plan, AuditedPlan):
         options = _options_of(plan) | options
     settings, table = open_table(data, options, Settings)
     if isinstance(plan, AuditedPlan):
         _refuse_other_cuts(plan, settings)
+    _refuse_beside_outer_folds(settings)
+    if reference is None:
+        reference = reference_run(table, settings, trust=trust)
     experiment = make_experiment(
-        table, settings, plan=plan, cv=cv, metric=function, candidates=candidates
+        table,
+        settings,
+        plan=plan,
+        cv=cv,
+        metric=function,
+        candidates=candidates,
+        reference=reference,
     )
     raise_if_stopped(experiment.plan.findings)
     return experiment
@@ -90,6 +125,9 @@ def recorded_experiment(run: Run, data: Any, test_data: Any, **changes: Any) -> 
         changes["metric"] = read_metrics(run.path).metric
     settings, table = recorded_table(run.path, run.manifest, data, test_data, **changes)
     plan = Plan.from_json(read_json(run.path / "splits.json"))
+    if path := run.manifest.data.reference_path:
+        settings = settings.model_copy(update={"reference": str(run.path / path)})
+        own_code["reference"] = reference_run(table, settings, trust=run.files.trust)
     return make_experiment(table, settings, plan=plan, **own_code)
 
 
@@ -101,11 +139,14 @@ def make_experiment(
     cv: Any = None,
     metric: Callable[..., float] | None = None,
     candidates: Mapping[str, Any] | None = None,
+    reference: Any = None,
 ) -> Experiment:
     plan = audited(table, settings, cv=cv, plan=plan)
     targets = table.target.iloc[plan.development]
     target = Target.learn(targets, settings)
-    schema = Schema.learn(table, plan.development, settings, group_is_input=plan.known_groups)
+    reader = _reader(table, plan, settings, bool(candidates))
+    if isinstance(reference, Run):
+        check_reference(reference, table, plan, target)
     problem = Problem(
         table,
         plan,
@@ -113,19 +154,39 @@ def make_experiment(
         target,
         choose_metric(settings, target, target.encode(targets), metric),
     )
-    own_columns = None
-    if candidates:
-        # A date would break most estimators, so they get the time only where it is named.
-        own_columns = tuple(
-            name
-            for column in schema.columns
-            for name in column.sources[: 1 if column.role == "time" else None]
-            if column.role != "time" or name in settings.features
-        )
-    elif settings.engine == "only":  # It takes texts as they are.
-        own_columns = tuple(each.name for each in schema.columns if each.kind == "text") or None
     own_folds = plan.rule == "column" and not settings.fold_column
-    return Experiment(problem, plan, Reader(schema, own_columns), candidates or {}, own_folds)
+    return Experiment(problem, plan, reader, candidates or {}, own_folds, reference)
+
+
+def _reader(table: Table, plan: Plan, settings: Settings, has_candidates: bool) -> Reader:
+    schema = Schema.learn(table, plan.development, settings, group_is_input=plan.known_groups)
+    if has_candidates:
+        return Reader(schema, _estimator_columns(schema, settings))
+    if settings.engine == "only":  # It takes texts as they are.
+        return Reader(schema, tuple(x.name for x in schema.columns if x.kind == "text") or None)
+    return Reader(schema)
+
+
+def _estimator_columns(schema: Schema, settings: Settings) -> tuple[str, ...]:
+    """A date would break most estimators, so they get the time only where it is named."""
+    return tuple(
+        name
+        for column in schema.columns
+        for name in column.sources[: 1 if column.role == "time" else None]
+        if column.role != "time" or name in settings.features
+    )
+
+
+def _refuse_beside_outer_folds(settings: Settings) -> None:
+    if settings.outer_folds and settings.refit_all:
+        raise InputError(
+            "With --outer-folds the saved model already trains on all rows. Leave out --refit-all."
+        )
+    if settings.outer_folds and not settings.test:
+        raise InputError(
+            "--outer-folds tests every row as it goes, so no test set can stay closed for --no-test "
+            "or a sweep. Leave out one of the two."
+        )
 
 
 def _options_of(plan: AuditedPlan) -> dict[str, Any]:

@@ -3,12 +3,15 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 from nextfold.experiment import automl, finishing, record
+from nextfold.experiment.nested import OuterCut, OuterCuts
 from nextfold.experiment.progress import Steps, shown
+from nextfold.experiment.reference import reference_predictions
 from nextfold.experiment.setup import Experiment, new_experiment
-from nextfold.experiment.training import budget_of
+from nextfold.experiment.training import Training, budget_of
 from nextfold.experiment.validating import validate
 from nextfold.runs.folder import new_run_folder
 from nextfold.runs.predictor import RunPredictor
@@ -25,6 +28,7 @@ def run(
     candidates: Mapping[str, Any] | None = None,
     progress: Callable[[str], None] | Literal[False] | None = None,
     started: float | None = None,
+    trust: bool = False,
     **options: Any,
 ) -> Run:
     """Run one experiment and save it in a new folder.
@@ -44,9 +48,12 @@ def run(
         Takes a line of text for each step. By default a terminal shows them; False shows none.
     started
         The ``time.monotonic()`` from which the budget counts. Default: now.
+    trust
+        Allow a ``reference`` run whose model holds code, as for `nextfold.load`.
     **options
         ``target``, ``group``, ``time``, ``budget`` and the other options of ``nextfold run``.
-        ``metric`` may also be a function ``f(actual, predicted[, sample_weight])``.
+        ``metric`` may also be a function ``f(actual, predicted[, sample_weight])``, and
+        ``reference`` a `Run` or a scikit-learn estimator.
 
     Raises
     ------
@@ -58,7 +65,9 @@ def run(
     started = time.monotonic() if started is None else started
     with automl.started_early(options), shown(progress) as say:
         say("Reading the table and checking the plan")
-        experiment = new_experiment(data, options, plan=plan, cv=cv, candidates=candidates)
+        experiment = new_experiment(
+            data, options, plan=plan, cv=cv, candidates=candidates, trust=trust
+        )
         return carry_out(experiment, Steps(started, say))
 
 
@@ -70,32 +79,49 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
         steps.say(f"Task: {problem.target.task}, scored by {problem.metric.name}")
         plan.save(staged.path)
         data = record.save_inputs(experiment, staged)
+        reference = reference_predictions(experiment)
         steps.done("plan")
 
-        budget = budget_of(
-            problem, steps.started, settings.budget, finishing.seconds_needed(problem)
-        )
-        training, plain = automl.train_with_engine(
-            experiment, budget, steps.say, staged.path, replay
-        )
+        training, plain, outer = _train(experiment, steps, staged.path, replay)
         steps.done("training")
 
         steps.say("Scoring, and reloading in a fresh process")
         validated = validate(experiment, training.validation)
         finishing.save_validation(problem, validated, staged.path)
         manifest = record.save_models(experiment, training, validated.calibration, data, staged)
+        manifest = replace(manifest, outer_searches=tuple(cut.record for cut in outer))
         period = finishing.start_reload(
             problem, manifest, training.model.history, staged.path, reload
         )
         metrics = automl.added_to(record.metrics(problem, training, validated.scores), plain)
         predictor = RunPredictor(reader, training.model, validated.calibration, reader.schema)
         predicted = predictor.over(period, settings.jobs)
+        cuts = [cut.tested for cut in outer]
         if settings.test and len(plan.test):
-            metrics = finishing.with_test_scores(
-                metrics, problem, predicted, plain.predicted, manifest, staged
-            )
+            rivals = {"automl": plain.predicted, **reference}
+            cuts = [
+                finishing.tested_cut(
+                    problem, predicted, validated.calibration, validated.scores, rivals
+                )
+            ]
+        metrics = finishing.with_test_scores(metrics, cuts, manifest, staged)
         metrics = replace(metrics, reload=reload.finish(predicted.values))
         steps.done("scoring")
 
         finishing.publish(staged.path, manifest, replace(metrics, seconds=steps.seconds()))
     return Run(staged.output, trust=True)
+
+
+def _train(
+    experiment: Experiment, steps: Steps, folder: Path, replay: Run | None
+) -> tuple[Training, automl.PlainAutoML, list[OuterCut]]:
+    """The saved model's search with the engine beside it, and the searches of any outer cuts."""
+    problem = experiment.problem
+    wrap_up = finishing.seconds_needed(problem)
+    budget = budget_of(problem, steps.started, problem.settings.budget, wrap_up)
+    if not experiment.plan.outer_cuts:
+        return *automl.train_with_engine(experiment, budget, steps.say, folder, replay), []
+    recorded = replay.manifest.outer_searches if replay else ()
+    with OuterCuts(experiment, budget, steps.say, recorded) as cuts:
+        training, plain = automl.train_with_engine(*cuts.of_all_rows(), steps.say, folder, replay)
+        return training, plain, cuts.finish()

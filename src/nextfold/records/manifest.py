@@ -24,10 +24,14 @@ _SavedTarget = Annotated[Target, PlainValidator(Target.from_json), PlainSerializ
 
 @dataclass(frozen=True, kw_only=True)
 class DataRecord:
-    """The run's table. Paths are relative to the run. Rows after ``main_rows`` are test data."""
+    """The run's table, and any reference run. Paths are relative to the run.
+
+    Rows after ``main_rows`` are test data.
+    """
 
     path: str | None
     test_path: str | None
+    reference_path: str | None = None
     fingerprint: str
     rows: int
     main_rows: int
@@ -79,8 +83,8 @@ class Manifest:
         The path of the "tested" model and, after ``refit_all``, of the model of "all" rows.
     own_columns
         The columns that a model which holds code is given as a frame.
-    search
-        None where the engine's model is the run's.
+    search, outer_searches
+        The search of the saved model, or None where that is the engine's; those of the outer cuts.
     """
 
     format_version: int = FORMAT_VERSION
@@ -101,6 +105,7 @@ class Manifest:
     calibration: Calibration
     time_limits: TimeLimits | None
     search: SearchRecord | None
+    outer_searches: tuple[SearchRecord, ...] = ()
     checksums: dict[str, str] = field(default_factory=dict)
 
     @property

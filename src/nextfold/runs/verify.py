@@ -225,7 +225,7 @@ def _splits(evidence: _Evidence) -> str | list[str]:
         for part, digest in plan.fingerprints().items()
         if digest != recorded[part]
     ]
-    if evidence.has(PREDICTIONS) and not np.array_equal(evidence.predictions["row"], plan.test):
+    if evidence.has(PREDICTIONS) and not np.array_equal(evidence.predictions["row"], plan.tested):
         faults.append(f"The rows of {PREDICTIONS} are not the test rows of splits.json.")
     return faults or "The folds and the test rows are the recorded ones."
 
