@@ -168,7 +168,7 @@ def metrics(problem: Problem, training: Training, validation: ValidationScores) 
         metric_identity=problem.metric_identity,
         greater_is_better=problem.metric.greater_is_better,
         validation=validation,
-        engine=EngineSummary(ran=False, reason="It is switched off."),
+        engine=EngineSummary(ran=False, reason="Plain AutoML did not run."),
         model=training.summary,
         leaderboard=training.leaderboard,
         importance=training.importance,

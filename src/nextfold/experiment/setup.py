@@ -184,8 +184,8 @@ def _refuse_beside_outer_folds(settings: Settings) -> None:
         )
     if settings.outer_folds and not settings.test:
         raise InputError(
-            "--outer-folds tests every row as it goes, so no test set can stay closed for --no-test "
-            "or a sweep. Leave out one of the two."
+            "--outer-folds tests every row as it goes, so no test set can stay closed for "
+            "--no-test or a sweep. Leave out one of the two."
         )
 
 

@@ -34,15 +34,20 @@ def manifest(content: Json, folder: Path) -> Json:
     old = content["calibration"]
     conformal = {"intercept": old["half_width"], "slope": old["slope"], "floor": old["floor"]}
     names = ["tested", "all"] if "schema_of_all" in content else ["tested"]
-    has_code = content["own_code"]
+    has_code, tried = content["own_code"], content["search"]["candidates"]
     return content | {
         "format_version": 2,
         "settings": content["settings"] | {"engine": "off"},
         "python_version": read_json(folder / METRICS)["versions"]["python"] if has_code else "",
         "models": {name: f"model/{name}.pkl" for name in names},
         "calibration": old | {"conformal": conformal},
+        "search": content["search"] | {"candidates": list(map(_candidate, tried))},
         "time_limits": content["reach"],
     }
+
+
+def _candidate(old: Json) -> Json:
+    return old | {"base": "none", "history": "level"} if old["base"] == "level" else old
 
 
 def metrics(content: Json) -> Json:
@@ -52,7 +57,7 @@ def metrics(content: Json) -> Json:
     # Format 1 kept only a function's name. Its score of the baseline tells it from others.
     is_function = content["metric"] not in DEFINITIONS
     identity = f"function {content['validation']['baseline']}" if is_function else content["metric"]
-    reason = "In the release that made this run, it proposed parameters and trained nothing."
+    reason = "Plain AutoML did not run. In the release that made this run, it proposed settings."
     return content | {"engine": {"ran": False, "reason": reason}, "metric_identity": identity}
 
 
