@@ -74,8 +74,13 @@ def test_a_closed_test_set_can_still_be_scored(unpack, reload_server):
     assert_predicts_as_it_did(run)
 
 
-def test_a_format_1_run_is_reproduced(unpack, reload_server, tmp_path):
-    assert nf.reproduce(unpack("refit-all"), tmp_path / "again").differences == []
+def test_a_format_1_run_is_trained_again_on_its_own_splits(unpack, reload_server, tmp_path):
+    """History inputs have changed since, so the scores differ, and the result says why."""
+    old = nf.load(unpack("refit-all"))
+    found = nf.reproduce(old, tmp_path / "again")
+    assert found.run.manifest.plan_fingerprints == old.manifest.plan_fingerprints
+    assert found.run.metrics["test"]["baseline"] == old.metrics["test"]["baseline"]
+    assert found.version_changes[0].startswith("nextfold was 0.1.0")
 
 
 def test_an_own_estimator_needs_trust_and_the_same_python(unpack):
