@@ -184,6 +184,12 @@ def test_any_coarser_column_that_carries_the_target_is_named(coarser, drop):
     assert "--group area" in cautions(frame, group="g", drop=drop)["coarser-group"]
 
 
+def test_a_few_regions_are_named_without_undermining_the_score():
+    frame = table(region=[f"r{code % 6}" for code in SITE], g=PATIENT, y=SITE % 6 + noise(2))
+    (finding,) = [f for f in plan(frame, target="y", group="g").findings if f.status == "caution"]
+    assert "--group region" in finding.message and not finding.undermines
+
+
 def test_a_coarser_column_is_quiet_if_idle_or_an_ordinary_input():
     age, arm = np.random.default_rng(0).integers(20, 50, N)[PATIENT], PATIENT % 3
     y = age / 5 + arm + noise(4)[PATIENT] + noise(2)

@@ -80,6 +80,11 @@ def test_a_deterministic_task_runs_with_a_caution(y, named):
     assert found.undermines and not found.stops and named in found.message
 
 
+def test_a_copy_with_some_wrong_rows_undermines_the_score():
+    found = leak({"x": np.where(D > 1.3, 0, Y)})
+    assert found.undermines and not found.stops and "equals the target in 9" in found.message
+
+
 def test_a_curve_through_the_only_input_runs():
     found = leak({"y": 2 * A}, drop="b")
     assert found.undermines and not found.stops
@@ -131,6 +136,8 @@ def recent(x, y=LOAD, **options):
         (np.exp(LOAD.shift(2)), "2 rows earlier"),
         (LOAD.shift().rolling(24).mean(), "1 row earlier"),
         (LOAD.shift().ewm(span=10, adjust=False).mean(), "1 row earlier"),
+        (LOAD.shift().round(1), "1 row earlier"),
+        (LOAD.shift().rolling(6).max(), "1 row earlier"),
         (LOAD.shift().diff(), "1 row earlier"),
         (LOAD.rolling(3).mean(), "its own row"),
         (LOAD.rolling(5, center=True).mean(), "2 rows later"),
@@ -150,6 +157,12 @@ def test_a_lag_is_judged_by_what_was_known_at_the_origin():
     assert recent(LOAD.shift(24), horizon="24h", gap="2h").undermines
     assert recent(LOAD.shift(24), horizon="24h", label_delay="2h").undermines
     assert recent(LOAD.shift(24)).undermines
+
+
+def test_a_lag_by_timestamp_is_found_in_a_series_with_holes():
+    frame = pd.DataFrame({"t": HOURS, "y": LOAD, "x": LOAD.shift(3)})[D < 1]
+    made = plan(frame, target="y", time="t", horizon="24h")
+    assert [each.id for each in made.findings if each.undermines] == ["recent-target"]
 
 
 def test_a_lag_is_found_in_a_shuffled_panel_and_among_classes():

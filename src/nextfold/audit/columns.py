@@ -18,7 +18,7 @@ _MEASURE_NAME = re.compile(r"\b(at|with|per|since|from|to|in|by|age)\b")  # "yea
 _TIME_NAME = re.compile(r"\b(year|yr|date|time|timestamp|period|step|epoch)\b")
 _MANY_LEVELS = 20  # with fewer, a column is an ordinary category unless it looks like an id
 _VERY_MANY_LEVELS = 100
-FEWEST_LEVELS = 4
+_FEWEST_LEVELS = 4
 
 IdLook = Literal["id", "category", "number"]
 
@@ -48,13 +48,13 @@ def id_look(case: Evidence, name: str, values: np.ndarray) -> IdLook | None:
     if is_time(case, name, known) or not is_whole(known) or len(known) - levels <= fewest_repeats:
         return None
     if is_named_like_id(name):
-        return "id" if levels >= FEWEST_LEVELS else None
+        return "id" if levels >= _FEWEST_LEVELS else None
     if is_number and levels >= _VERY_MANY_LEVELS and np.ptp(known) < 2 * levels:
         first_seen = np.unique(known, return_index=True)[1]
         if (np.diff(first_seen) > 0).mean() > 0.75 and (np.diff(known) < 0).any():
             return "id"  # codes given out in turn, and used again later
     in_blocks = np.count_nonzero(np.diff(known)) < levels
-    if levels < (2 * FEWEST_LEVELS if in_blocks else _MANY_LEVELS):
+    if levels < (2 * _FEWEST_LEVELS if in_blocks else _MANY_LEVELS):
         return None
     return "number" if is_number else "category"
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from nextfold.audit.columns import (
-    FEWEST_LEVELS,
     columns_without_role,
     id_look,
     is_named_like_id,
@@ -22,6 +21,7 @@ _COPY_GROUPS = 1_000
 _FEWEST_IN_ORDER = 8  # so many measurements are in the order of the ids once in 20,000 tables
 _FEWEST_DENSE = 20
 _LEAST_SHARE = 0.1  # of the variation between groups
+_FEWEST_CLUSTERS = {"category": 5, "number": 8}  # fewer are kinds, such as the arms of a trial
 _CHANCE = {"id": 0.01, "category": 1e-4, "number": 1e-4}
 
 
@@ -63,11 +63,10 @@ def _cluster_look(
     levels = pd.Series(of_group).nunique()
     if is_time(case, name, values) or levels > len(of_group) / 1.5:
         return None
-    if look := id_look(case, name, values):
-        return look
-    if levels < 2 * FEWEST_LEVELS:
-        return None
-    return "number" if case.kind(name) == "number" else "category"
+    if as_id := id_look(case, name, values):
+        return as_id
+    look = "number" if case.kind(name) == "number" else "category"
+    return look if levels >= _FEWEST_CLUSTERS[look] else None
 
 
 def _share_known(case: Evidence, name: str) -> float:

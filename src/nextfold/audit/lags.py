@@ -16,8 +16,10 @@ _SERIES_ROWS = 50_000
 _TESTED_ROWS = 1_000
 _LAGS = np.arange(-16, 401)  # rows back in a series; negative ones lie ahead
 _WINDOWS = ((0, 2), (-4, 8), (-16, 32))  # the shorter ones serve short series
+_LONG_WINDOW = (0, 170)  # a week of hours
 _FEWEST_MOVES = 20
 _STRAY_MOVES = 0.02
+_CLOSER = 0.25
 _EXACT = 1e-3  # of the variance that is left without the lags
 
 
@@ -95,12 +97,44 @@ class _Series:
     def target_moves(self) -> np.ndarray:
         return np.sign(self.targets[:, :-1] - self.targets[:, 1:]).astype(np.float32)
 
+    @cached_property
+    def has_ties(self) -> bool:
+        assert self.case.timing
+        time, before = self.case.timing.values, self.back(self.tested, 1)
+        return bool(np.mean((before >= 0) & (time[before] == time[self.rows[self.tested]])) > 0.5)
+
     def newest_lag(self, name: str) -> int | None:
         """The lag of the newest target that an input is made from, if it is made from any."""
         rows = self.back(self.tested[:, None], np.arange(2))
         values = self.case.values(name, rows.ravel()).reshape(rows.shape)
         now, before = np.where(rows < 0, np.nan, values).T
-        return self._shifted_lag(now - before) or self._averaged_lag(now, before)
+        # A copy of the row's own target, which has lag 0 alone, is left to the check for leaks.
+        lag = self._shifted_lag(now - before) or self._averaged_lag(now, before)
+        lag = self._copied_lag(now) if lag is None else lag
+        # Among several rows of one time, the order is arbitrary, and a pattern in it is no lead.
+        return None if lag is None or (lag < 0 and self.has_ties) else lag
+
+    def _copied_lag(self, values: np.ndarray) -> int | None:
+        """Find an input that holds targets in their own units, though not of one lag in each row.
+
+        A rounded copy is far closer to one lag than to any other. A rolling maximum, or a lag by
+        timestamp in a series with holes, equals several lags far more often than the others.
+        """
+        distances = np.abs(self.targets - values[:, None])
+        compared = (~np.isnan(distances)).sum(axis=0)
+        if np.count_nonzero(usable := compared >= _FEWEST_MOVES) < 3:
+            return None
+        lags, distances, compared = _LAGS[usable], distances[:, usable], compared[usable]
+        typical = np.sort(distances, axis=0)[compared // 2, np.arange(len(lags))]
+        best, second = np.argsort(typical)[:2]
+        if typical[second] < 1e-9 * typical.max():
+            return None  # the target repeats itself, so its lags cannot be told apart
+        if typical[best] < _CLOSER * typical[second]:
+            return int(lags[best]) or None
+        equal = (distances == 0).sum(axis=0) / compared
+        often = equal > 0.05 + 10 * np.median(equal)
+        enough = equal[often].sum() >= 0.5 and (equal * compared)[often].sum() >= _FEWEST_MOVES
+        return int(lags[often][0]) if enough else None
 
     def _shifted_lag(self, steps: np.ndarray) -> int | None:
         """A shifted copy, in whatever units, rises and falls with the target of one lag alone."""
@@ -120,11 +154,16 @@ class _Series:
 
         So is an exponential mean, given its own previous value.
         """
-        for newest, oldest in _WINDOWS:
+        steps = (now - before)[~np.isnan(now - before)]
+        is_smooth = len(steps) > 1 and steps.var() < 0.1 * np.nanvar(now)  # as a long mean is
+        for newest, oldest in (*_WINDOWS, _LONG_WINDOW) if is_smooth else _WINDOWS:
             window = (newest <= _LAGS) & (oldest >= _LAGS)
             matrix = np.column_stack([now, before, self.targets[:, window]])
             matrix = matrix[~np.isnan(matrix).any(axis=1)]
-            if len(matrix) < 5 * matrix.shape[1] or not np.ptp(matrix, axis=0).all():
+            if (
+                len(matrix) < 3 * matrix.shape[1] + _FEWEST_MOVES
+                or not np.ptp(matrix, axis=0).all()
+            ):
                 return None
             related = np.corrcoef(matrix, rowvar=False)
             if np.linalg.eigvalsh(related[2:, 2:])[0] < 1e-10:

@@ -25,6 +25,7 @@ _EXACT = 0.998  # rounding the target to a tenth of its spread leaves this much
 
 _BEYOND_TIME = 4  # an input must leave this many times less unexplained than the time does
 _STRAY_ROWS = 0.01  # a leak may differ from the target in this share of the rows
+_MOSTLY_EQUAL = 0.8
 _COPY_TOLERANCE = 0.05  # of a typical difference between targets
 _FORMULA_TOLERANCE = 0.001  # of the same
 _MOST_LABELS = 8  # an input with more values, beyond two for each class, is rather an id
@@ -105,6 +106,8 @@ class _Target:
             or (beats_time and ends_later and share >= _DURATION_STOPS)
         ):
             return "stops", share, f"{suspect.label} reproduces the target"
+        if (equal := self._share_equal(values)) >= _MOSTLY_EQUAL:
+            return "undermines", equal, f"{suspect.label} equals the target in {equal:.0%} of rows"
         if not beats_time or share < _CAUTION["classes" if self.case.classes else "regression"]:
             return None
         fault = f"{suspect.label} alone explains {share:.1%} of the target"
@@ -153,6 +156,16 @@ class _Target:
         differs = np.abs(values - self.amounts)[known] > _COPY_TOLERANCE * self.typical_difference
         varied = known.mean() >= 0.5 and _is_varied(self.case.target[known])
         return bool(varied and differs.sum() <= self._strays)
+
+    def _share_equal(self, values: np.ndarray) -> float:
+        """How often the values are the target, among rows in which a simple rule would miss it."""
+        if self.case.classes:
+            return 0
+        rows = self._series[1:][np.diff(self._codes[self._series]) != 0]
+        rows = rows[self._codes[rows] != np.bincount(self._codes).argmax()]
+        return (
+            float(np.mean(values[rows] == self.amounts[rows])) if len(rows) >= _FEWEST_PAIRS else 0
+        )
 
     def _is_monotone(self, values: np.ndarray) -> bool:
         """Whether the target only rises, or only falls, with the values. Noise would not."""
@@ -235,6 +248,8 @@ def _formula(case: Evidence, target: _Target) -> Iterator[str]:
         for name, values in case.sampled.items()
         if case.kind(name) in ("number", "datetime") and np.isnan(values).mean() < 0.05
     }
+    if (times := case.table.times) and times.values.dtype.kind == "f":
+        columns[times.name] = times.values[case.sample]
     tolerance = _FORMULA_TOLERANCE * target.typical_difference
     terms = _exact_terms(columns, target.amounts, tolerance)
     if not terms and target.amounts.min() > 0:
