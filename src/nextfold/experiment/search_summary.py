@@ -34,11 +34,11 @@ def leaderboard(
     """Every trial, and their blend where that is the model, best first."""
 
     def entry(name: str, source: str, predicted: np.ndarray, **more: Any) -> LeaderboardEntry:
-        folds = development.fold_scores(predicted)
+        folds = development.criterion.fold_scores(predicted)
         return LeaderboardEntry(
             name=name,
             source=source,
-            score=number(development.score(predicted)),
+            score=number(development.criterion.score(predicted)),
             folds=tuple(map(number, folds)),
             distribution=score_distribution(folds) if problem.plan.rule == "monte-carlo" else None,
             **more,
@@ -60,7 +60,7 @@ def leaderboard(
         entries.insert(0, entry("Blend", "blend", selection.predicted))
 
     def loss(each: LeaderboardEntry) -> float:
-        return np.inf if each.score is None else development.signed(each.score)
+        return np.inf if each.score is None else development.criterion.signed(each.score)
 
     return tuple(sorted(entries, key=loss))
 

@@ -13,13 +13,14 @@ from nextfold.experiment import search_summary
 from nextfold.experiment.setup import Experiment
 from nextfold.features import Context, Reader
 from nextfold.features.backtest import Backtest
-from nextfold.features.context import Loss
 from nextfold.learners import FinalModel
 from nextfold.records.manifest import FinalModelKind, SearchRecord
 from nextfold.records.metrics import Importance, LeaderboardEntry, ModelSummary, RandomSplit
 from nextfold.sampling import sample
 from nextfold.scoring import Problem, Validation
+from nextfold.scoring.calibration import natural_range
 from nextfold.scoring.metrics import parse_threshold
+from nextfold.scoring.natural_range import NaturalRange
 from nextfold.search import Budget, Caps, Development, Rows, Selection, final
 from nextfold.search.development import capped
 from nextfold.search.importance import importance
@@ -29,8 +30,6 @@ from nextfold.splits.inner import InnerCuts
 from nextfold.splits.origins import looks_ahead
 from nextfold.table import Schema
 from nextfold.timeline.holidays import Holidays
-
-_LOSSES: dict[str, Loss] = {"mae": "absolute", "mape": "relative"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +85,8 @@ def train(
     with thread_pool(jobs) as pool:
         development = _development(problem, context, rows, caps, pool)
         claim = None
-        if table.groups or table.times:
+        is_outer_cut = bool(settings.outer_folds and len(plan.test))
+        if (table.groups or table.times) and not is_outer_cut:
             random, planned = random_split_claim(development, max(caps.train // 8, 4_000))
             claim = RandomSplit(random=random, planned=planned)
         if replay:
@@ -123,7 +123,8 @@ def train(
 
 def _rows(problem: Problem, reader: Reader, positions: np.ndarray) -> Rows:
     inputs = replace(reader.inputs(problem.table.frame.take(positions)), positions=positions)
-    return Rows(inputs, problem.actual(positions), problem.weights(positions))
+    truth = problem.truth(positions)
+    return Rows(inputs, truth.actual, truth.training_weights)
 
 
 def _context(experiment: Experiment) -> Context:
@@ -132,7 +133,7 @@ def _context(experiment: Experiment) -> Context:
     return Context(
         columns=experiment.reader.schema.columns,
         target=problem.target,
-        loss=_LOSSES.get(problem.metric.name, "squared"),
+        metric=problem.metric,
         seed=settings.seed,
         inner_cuts=InnerCuts.of(problem.table, problem.plan.rule, settings),
         backtest=experiment.backtest,
@@ -163,9 +164,10 @@ def _development(
     return Development(
         context,
         rows,
+        problem.truth(problem.plan.development),
         capped(problem.plan.cv(), caps, settings.seed),
-        problem.metric,
         pool,
+        limits=NaturalRange() if problem.target.classes else natural_range(problem),
         threshold_by=threshold if isinstance(threshold, str) else None,
         keeps_fold_models=settings.final_model == "average",
     )

@@ -1,15 +1,13 @@
 """The facts that hold for every fold of a run."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from nextfold.features.backtest import Backtest
 from nextfold.features.inputs import Inputs
+from nextfold.scoring.metrics import Metric, Objective
 from nextfold.splits.inner import InnerCuts
 from nextfold.table import Column, Target
 from nextfold.timeline.holidays import Holidays
-
-Loss = Literal["absolute", "relative", "squared"]
 
 
 @dataclass(frozen=True)
@@ -22,12 +20,17 @@ class Context:
 
     columns: tuple[Column, ...]
     target: Target
-    loss: Loss
+    metric: Metric
     seed: int
     inner_cuts: InnerCuts = field(default_factory=InnerCuts)
     backtest: Backtest | None = None
     holidays: Holidays | None = None
     looks_ahead: bool = False
+
+    @property
+    def loss(self) -> Objective:
+        """What learners train on."""
+        return self.metric.objective
 
     def with_history(self, validation: Inputs) -> Inputs:
         """Some validation rows of one fold, with their history as of their origins."""

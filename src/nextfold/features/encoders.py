@@ -13,6 +13,7 @@ from nextfold.saving import saved
 Style = Literal["native", "ordered", "linear", "smooth", "additive"]
 
 _STATISTICS_ROWS = 5_000
+_BLOCK = 16_384  # rows encoded at once, which bounds the memory of their copies
 _MOST_DUMMIES = 100
 _MOST_DENSE_NUMBERS = 120
 _MOST_NATIVE_LEVELS = 64  # LightGBM sorts the levels at every split, so more go by their means
@@ -49,10 +50,12 @@ class TreeEncoder:
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         encoded = np.empty((len(features), len(self.numbers) + len(self.levels)), np.float32)
-        numbers = (features[:, self.numbers] - self.centres).clip(-1e30, 1e30)
-        if self.fills is not None:
-            numbers = np.where(np.isnan(numbers), self.fills, numbers)
-        encoded[:, : len(self.numbers)] = numbers
+        for start in range(0, len(features), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            numbers = (features[block, self.numbers] - self.centres).clip(-1e30, 1e30)
+            if self.fills is not None:
+                numbers = np.where(np.isnan(numbers), self.fills, numbers)
+            encoded[block, : len(self.numbers)] = numbers
         for i, levels in enumerate(self.levels, start=len(self.numbers)):
             encoded[:, i] = levels(features)
         return encoded
@@ -106,7 +109,7 @@ Encoder = TreeEncoder | DenseEncoder
 def most_dense_columns(features: Features, rows: np.ndarray) -> int:
     """About how wide a dense encoding of ``rows`` is."""
     is_category = np.array(features.kinds) == "category"
-    levels = np.nan_to_num(np.fmax.reduce(rows[:, is_category])) + 1
+    levels = np.nan_to_num(np.fmax.reduce(rows)[is_category]) + 1
     return int(
         3 * min((~is_category).sum(), _MOST_DENSE_NUMBERS) + levels.clip(max=_MOST_DUMMIES).sum()
     )
@@ -143,7 +146,7 @@ def _learn_trees(
     signal: np.ndarray,
 ) -> tuple[TreeEncoder, np.ndarray]:
     numbers = np.flatnonzero(useful)
-    centres = _medians(rows[:, numbers])
+    centres = _medians(rows)[numbers]
     # Gaps that training saw sort below every value. Others stand for a typical row.
     below = np.nan_to_num(np.fmin.reduce(rows)[numbers] - centres)
     fills = np.where(gapped[numbers], np.maximum(2 * below - 1, -1e30), 0)

@@ -16,6 +16,7 @@ from nextfold.learners import (
 )
 from nextfold.learners.family import Family, NothingToLearn, Stage, TrainingSet
 from nextfold.learners.forecaster import Forecaster
+from nextfold.learners.losses import Loss
 from nextfold.learners.model import FinalModel, Model
 from nextfold.learners.own import OwnModel
 
@@ -29,6 +30,7 @@ FAMILIES: dict[str, Family] = {
     "Extra Trees": trees.EXTRA_TREES,
     "Nearest Neighbors": neighbours.NEIGHBOURS,
     "Neural Network": network.NETWORK,
+    "Bent Network": network.BENT_NETWORK,
     "LightGBM": lightgbm.LIGHTGBM,
     "Xgboost": xgboost.XGBOOST,
     "CatBoost": catboost.CATBOOST,
@@ -39,6 +41,7 @@ __all__ = [
     "Family",
     "FinalModel",
     "Forecaster",
+    "Loss",
     "Model",
     "NothingToLearn",
     "OwnModel",

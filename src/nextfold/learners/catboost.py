@@ -13,6 +13,14 @@ from nextfold.learners.family import Family, Params, Stage, TrainingSet
 from nextfold.saving import File, saved
 
 _ROUNDS = 100  # in one stage
+_OBJECTIVES = {
+    "squared": "RMSE",
+    "absolute": "MAE",
+    "quantile": "Quantile:alpha={}",
+    "poisson": "Poisson",
+    "binary": "Logloss",
+    "multiclass": "MultiClass",
+}
 
 
 @saved
@@ -20,21 +28,25 @@ _ROUNDS = 100  # in one stage
 class CatBoost:
     booster: Any
     classify: bool
+    exponential: bool = False
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        output = "Probability" if self.classify else "RawFormulaVal"
+        output = (
+            "Probability" if self.classify else "Exponent" if self.exponential else "RawFormulaVal"
+        )
         return self.booster.predict(rows, prediction_type=output, thread_count=1)
 
     def to_saved(self) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:  # CatBoost saves to a path only.
             self.booster.save_model(path := str(Path(folder, "model")))
-            return {"file": File(".cbm", Path(path).read_bytes()), "classify": self.classify}
+            file = File(".cbm", Path(path).read_bytes())
+        return {"file": file, "classify": self.classify, "exponential": self.exponential}
 
     @classmethod
-    def from_saved(cls, file: File, classify: bool) -> "CatBoost":
+    def from_saved(cls, file: File, classify: bool, exponential: bool = False) -> "CatBoost":
         import catboost
 
-        return cls(catboost.CatBoost().load_model(blob=file.content), classify)
+        return cls(catboost.CatBoost().load_model(blob=file.content), classify, exponential)
 
 
 def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
@@ -42,7 +54,7 @@ def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
 
     params = {
         "iterations": _ROUNDS,
-        "loss_function": data.objective("RMSE", "MAE", "Logloss", "MultiClass"),
+        "loss_function": _OBJECTIVES[data.objective].format(data.loss.quantile),
         "thread_count": data.threads,
         "border_count": 64,
         "logging_level": "Silent",
@@ -53,9 +65,9 @@ def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
     pool = catboost.Pool(data.rows, data.actual, weight=data.weights, thread_count=1)
     booster = None
     for stage in count():
-        fresh = catboost.CatBoost(params | {"random_seed": data.seed + stage})
+        fresh = catboost.CatBoost(params | {"random_seed": (data.seed + stage) % 2**31})
         booster = fresh.fit(pool, init_model=booster)
-        yield Stage(CatBoost(booster, bool(data.classes)))
+        yield Stage(CatBoost(booster, bool(data.classes), data.objective == "poisson"))
 
 
 CATBOOST = Family(
@@ -67,4 +79,6 @@ CATBOOST = Family(
     usual_stages=3,
     most_stages=20,
     most_rows=200_000,
+    finds_quantiles=True,
+    is_random=True,
 )

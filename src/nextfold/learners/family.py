@@ -1,12 +1,14 @@
 """What a model family is given, what it yields, and how the search may vary it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from nextfold.features.encoders import Style
+from nextfold.learners.losses import Loss
+from nextfold.saving import saved
 
 Params = dict[str, Any]
 Predictor = Callable[[np.ndarray], np.ndarray]
@@ -21,7 +23,8 @@ class TrainingSet:
     """``actual`` is a standardised number or, with ``classes``, a code below that count.
 
     The last ``categories`` columns of ``rows`` are category codes. ``validation`` holds the rows
-    to predict after each stage, without their targets.
+    to predict after each stage, without their targets. A family may keep its binned copy of the
+    rows in ``binned``, for the next candidate that trains on them.
     """
 
     rows: np.ndarray
@@ -30,24 +33,17 @@ class TrainingSet:
     validation: np.ndarray | None
     classes: int
     categories: int
-    absolute: bool
+    loss: Loss
     seed: int
     threads: int
+    binned: dict[Any, Any] = field(default_factory=dict)
 
-    def towards_median(self, errors: np.ndarray) -> np.ndarray:
-        """Row weights under which least squares approaches the least absolute error."""
-        sizes = np.abs(errors[:: len(errors) // 500 + 1])
-        middle = np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
-        weights = 1 / np.sqrt(errors * errors + max(middle, 0.1 * sizes.mean(), 1e-9) ** 2)
-        if self.weights is not None:
-            weights *= self.weights
-        return weights / weights.mean()
-
-    def objective(self, squared: str, absolute: str, binary: str, multiclass: str) -> str:
-        """A library's name for the loss to train on."""
+    @property
+    def objective(self) -> str:
+        """The name of the loss, or for classes "binary" or "multiclass"."""
         if self.classes:
-            return binary if self.classes == 2 else multiclass
-        return absolute if self.absolute else squared
+            return "binary" if self.classes == 2 else "multiclass"
+        return self.loss.name
 
 
 @dataclass(frozen=True)
@@ -56,6 +52,20 @@ class Stage:
 
     predictor: Predictor
     validation: np.ndarray | None = None
+
+    def outputs(self, data: TrainingSet) -> np.ndarray:
+        """The outputs for the validation rows."""
+        assert data.validation is not None
+        return self.predictor(data.validation) if self.validation is None else self.validation
+
+
+@saved
+@dataclass(frozen=True)
+class Mean:
+    predictors: tuple[Predictor, ...]
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        return np.mean([predictor(rows) for predictor in self.predictors], axis=0)
 
 
 @dataclass(frozen=True)
@@ -74,6 +84,10 @@ class Family:
         A number of stages in the library's own terms, such as rounds.
     usual_stages
         How many stages to train where validation rows are too few to choose a number.
+    finds_quantiles
+        Whether it can train on the quantile loss alone. Others are shifted by their errors.
+    is_random
+        Whether the mean of several seeds is better than one.
     """
 
     train: Callable[[TrainingSet, Params], Iterator[Stage]]
@@ -86,10 +100,24 @@ class Family:
     most_stages: int = 1
     patience: int = 2
     most_rows: int = 10**9
+    finds_quantiles: bool = False
+    is_random: bool = False
 
     @property
     def grows_trees(self) -> bool:
         return self.style in ("native", "ordered")
+
+
+def train_seeds(family: Family, data: TrainingSet, params: Params, seeds: int) -> Iterator[Stage]:
+    """The stages of the mean of some models that differ only in their seeds."""
+    runs = [family.train(replace(data, seed=(data.seed + k) % 2**32), params) for k in range(seeds)]
+    if seeds == 1:
+        yield from runs[0]
+        return
+    for stages in zip(*runs, strict=True):
+        mean = Mean(tuple(stage.predictor for stage in stages))
+        outputs = [] if data.validation is None else [stage.outputs(data) for stage in stages]
+        yield Stage(mean, np.mean(outputs, axis=0) if outputs else None)
 
 
 def in_blocks(predictor: Predictor, rows: np.ndarray, size: int = 1024) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Kernel regression: a penalised linear model on the similarity to some landmark rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
     validation = None if data.validation is None else similarity(data.validation)
     for path in penalty_path(data, similarity(data.rows) @ whiten, _FIRST_PENALTY):
         ((slopes, bias),) = path.layers
-        head = Layers(((whiten @ slopes, bias),), path.classify)
+        head = replace(path, layers=((whiten @ slopes, bias),))
         yield Stage(Kernel(similarity, head), None if validation is None else head(validation))
 
 
@@ -79,4 +79,5 @@ KERNEL = Family(
     usual_stages=4,
     most_stages=8,
     most_rows=16_000,
+    is_random=True,
 )

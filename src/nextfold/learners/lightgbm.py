@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from nextfold.learners.family import Family, NothingToLearn, Params, Stage, TrainingSet
+from nextfold.learners.lightgbm_library import SavedBooster
 from nextfold.saving import File, saved
 
 _ROUNDS = 20  # in one stage
+_ROWS_WORTH_FREEING = 20_000
+_OBJECTIVES = {"squared": "l2", "absolute": "none"}  # The others have our names.
 
 
 @saved
@@ -30,9 +33,7 @@ class LightGBM:
 
     @classmethod
     def from_saved(cls, file: File, rounds: int) -> "LightGBM":
-        import lightgbm
-
-        return cls(lightgbm.Booster(model_str=file.content.decode()), rounds)
+        return cls(SavedBooster(file.content.decode()), rounds)
 
 
 def _absolute_error(
@@ -43,7 +44,7 @@ def _absolute_error(
     LightGBM's own L1 sorts every leaf, and its Huber loss creeps towards far targets.
     """
     errors = predicted - data.actual
-    weights = data.towards_median(errors)
+    weights = data.loss.reweighted(errors, data.weights)
     return errors * weights, weights
 
 
@@ -51,7 +52,8 @@ def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
     import lightgbm
 
     params = {
-        "objective": data.objective("l2", "none", "binary", "multiclass"),
+        "objective": _OBJECTIVES.get(data.objective, data.objective),
+        "alpha": data.loss.quantile,
         "num_class": data.classes if data.classes > 2 else 1,
         "metric": "None",
         "verbose": -1,
@@ -60,21 +62,13 @@ def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
         "num_threads": data.threads,
         "force_col_wise": True,
         "deterministic": True,
-        "feature_pre_filter": False,
         "histogram_pool_size": 64,
         "min_data_per_group": min(50, max(2, len(data.rows) // 100)),
     } | params
-    width = data.rows.shape[1]
-    codes = list(range(width - data.categories, width))
-    binned = lightgbm.Dataset(
-        data.rows, data.actual, weight=data.weights, categorical_feature=codes, params=params
-    )
-    if not any(binned.construct().feature_num_bin(i) > 1 for i in range(width)):
-        raise NothingToLearn
+    binned, validation = _binned(data, params["max_bin"])
     booster = lightgbm.Booster(params, binned)
-    if data.validation is not None:
-        unlabelled = np.zeros(len(data.validation))
-        booster.add_valid(binned.create_valid(data.validation, unlabelled, params=params), "")
+    if validation is not None:
+        booster.add_valid(validation, "")
     objective = partial(_absolute_error, data) if params["objective"] == "none" else None
     outputs: list[np.ndarray] = []
 
@@ -82,12 +76,38 @@ def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
         outputs.append(values.copy())
         return "", 0.0, False
 
-    while True:
-        for _ in range(_ROUNDS):
-            booster.update(fobj=objective)
-        booster.eval_valid(keep)
-        predictor = LightGBM(booster, booster.current_iteration())
-        yield Stage(predictor, outputs.pop() if outputs else None)
+    try:
+        while True:
+            for _ in range(_ROUNDS):
+                booster.update(fobj=objective)
+            booster.eval_valid(keep)
+            predictor = LightGBM(booster, booster.current_iteration())
+            yield Stage(predictor, outputs.pop() if outputs else None)
+    finally:
+        if len(data.rows) > _ROWS_WORTH_FREEING:  # Keep the trees, and free the training state.
+            booster.model_from_string(booster.model_to_string()).free_dataset()
+
+
+def _binned(data: TrainingSet, bins: int) -> tuple[Any, Any]:
+    """The training and validation rows in LightGBM's bins, made once for all who share ``data``."""
+    import lightgbm
+
+    if bins not in data.binned:
+        width = data.rows.shape[1]
+        params = {"max_bin": bins, "feature_pre_filter": False, "data_random_seed": 1}
+        params |= {"verbose": -1, "num_threads": data.threads, "bin_construct_sample_cnt": 50_000}
+        codes = list(range(width - data.categories, width))
+        binned = lightgbm.Dataset(
+            data.rows, data.actual, weight=data.weights, categorical_feature=codes, params=params
+        ).construct()
+        if not any(binned.feature_num_bin(i) > 1 for i in range(width)):
+            raise NothingToLearn
+        validation = None
+        if data.validation is not None:
+            unlabelled = np.ones(len(data.validation))
+            validation = binned.create_valid(data.validation, unlabelled, params=params)
+        data.binned[bins] = binned, validation
+    return data.binned[bins]  # type: ignore[no-any-return]
 
 
 def _room_to_split(params: Params, rows: int) -> Params:
@@ -103,6 +123,8 @@ LIGHTGBM = Family(
         "min_data_in_leaf": 10,
         "feature_fraction": 0.9,
         "bagging_fraction": 0.9,
+        "lambda_l2": 0.0,
+        "max_bin": 255,
     },
     space={
         "learning_rate": (0.03, 0.05, 0.07, 0.1),
@@ -116,4 +138,6 @@ LIGHTGBM = Family(
     usual_stages=5,
     most_stages=100,
     patience=3,
+    finds_quantiles=True,
+    is_random=True,
 )

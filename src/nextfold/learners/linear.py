@@ -1,7 +1,7 @@
 """Linear and logistic models, plain or with a penalty that each stage loosens."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -10,27 +10,42 @@ from nextfold.learners.family import Family, Params, Stage, TrainingSet
 from nextfold.saving import saved
 
 _FIRST_PENALTY = 256.0
+_REWEIGHTINGS = {"squared": 0, "absolute": 2, "quantile": 6, "poisson": 5}
 
 
 @saved
 @dataclass(frozen=True)
 class Layers:
-    """A linear model, or with several ``(weights, bias)`` a ReLU network."""
+    """A linear model, or with several ``(weights, bias)`` a ReLU network.
+
+    With a ``log_ceiling``, the last layer gives the logarithm of the output, up to that bound.
+    """
 
     layers: tuple[tuple[np.ndarray, np.ndarray], ...]
     classify: bool
+    log_ceiling: float | None = None
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         *hidden, (weights, bias) = self.layers
         for hidden_weights, hidden_bias in hidden:
             rows = np.maximum(rows @ hidden_weights + hidden_bias, 0)
-        scores = rows @ weights + bias
+        return self.link(rows @ weights + bias)
+
+    def link(self, scores: np.ndarray) -> np.ndarray:
+        """From the last layer's scores to numbers or probabilities."""
+        if self.log_ceiling is not None:
+            return np.exp(np.minimum(scores[:, 0], self.log_ceiling))
         if not self.classify:
             return scores[:, 0]
         if scores.shape[1] == 1:
             return 0.5 + 0.5 * np.tanh(scores[:, 0] / 2)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
+
+
+def log_ceiling(data: TrainingSet) -> float | None:
+    """Under the Poisson loss, a bound that keeps an extreme input from an absurd prediction."""
+    return float(np.log(4 * data.actual.max())) if data.objective == "poisson" else None
 
 
 def penalty_after(first: float, stages: int) -> float:
@@ -45,11 +60,26 @@ def penalty_path(data: TrainingSet, rows: np.ndarray, first: float) -> Iterator[
     if data.classes:
         fit = _logistic(rows, data.actual, weights, tolerance=1e-3, steps=60)
     else:
-        fit = _ridge(rows, data.actual, weights)
-        for _ in range(2 if data.absolute else 0):
-            errors = fit(first / 16)(rows) - data.actual
-            fit = _ridge(rows, data.actual, data.towards_median(errors))
+        fit = _reweighted_ridge(data, rows, weights, first / 16)
     return map(fit, penalties)
+
+
+def _reweighted_ridge(
+    data: TrainingSet, rows: np.ndarray, weights: np.ndarray, penalty: float
+) -> Callable[[float], Layers]:
+    """Fits for any penalty, on rows that fits with ``penalty`` have reweighted for the loss."""
+    actual, steps = data.actual, _REWEIGHTINGS[data.loss.name]
+    if data.loss.name != "poisson":
+        fit = _ridge(rows, actual, weights)
+        for _ in range(steps):
+            errors = fit(penalty)(rows) - actual
+            fit = _ridge(rows, actual, data.loss.reweighted(errors, data.weights))
+        return fit
+    ceiling, means = log_ceiling(data), (actual + 1) / 2
+    for _ in range(steps):  # Fisher scoring (Nelder and Wedderburn 1972)
+        fit = _ridge(rows, np.log(means) + actual / means - 1, weights * means)
+        means = replace(fit(penalty), log_ceiling=ceiling)(rows).clip(1e-6)
+    return lambda penalty: replace(fit(penalty), log_ceiling=ceiling)
 
 
 def _ridge(rows: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> Callable[[float], Layers]:
@@ -113,6 +143,9 @@ def _plain(data: TrainingSet, params: Params) -> Iterator[Stage]:
     weights = np.ones(len(data.rows)) if data.weights is None else data.weights
     if data.classes:
         yield Stage(_logistic(data.rows, data.actual, weights, tolerance=5e-4, steps=500)(8.0))
+        return
+    if data.loss.name in ("quantile", "poisson"):
+        yield Stage(_reweighted_ridge(data, data.rows, weights, 0.1)(0.1))
         return
     centres, centre = (np.average(x, 0, weights) for x in (data.rows, data.actual))
     roots = np.sqrt(weights)

@@ -33,18 +33,20 @@ class Scale:
     """The target as it is or, with a ``shift``, as the logarithm of itself plus that shift.
 
     ``ceiling`` bounds the logarithm of a prediction, which an extreme input could overflow.
+    ``floor`` bounds the prediction itself, where the metric cannot score a 0.
     """
 
     shift: float | None = None
     ceiling: float = np.inf
+    floor: float | None = None
 
     def forward(self, actual: np.ndarray) -> np.ndarray:
         return actual if self.shift is None else np.log(actual + self.shift)
 
     def back(self, values: np.ndarray) -> np.ndarray:
-        if self.shift is None:
-            return values
-        return np.exp(np.minimum(values, self.ceiling)) - self.shift
+        if self.shift is not None:
+            values = np.exp(np.minimum(values, self.ceiling)) - self.shift
+        return values if self.floor is None else np.maximum(values, self.floor)
 
 
 @saved

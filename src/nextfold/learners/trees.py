@@ -57,11 +57,17 @@ class Trees:
         return self.values[nodes].mean(axis=1)
 
 
+def _criterion(data: TrainingSet) -> Params:
+    return {"criterion": "poisson"} if data.objective == "poisson" else {}
+
+
 def _tree(data: TrainingSet, params: Params) -> Iterator[Stage]:
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     kind = DecisionTreeClassifier if data.classes else DecisionTreeRegressor
-    model = kind(**params, random_state=data.seed).fit(data.rows, data.actual, data.weights)
+    model = kind(**params, **_criterion(data), random_state=data.seed).fit(
+        data.rows, data.actual, data.weights
+    )
     yield Stage(Trees.of([model], bool(data.classes)))
 
 
@@ -69,7 +75,7 @@ def _forest(name: str, data: TrainingSet, params: Params) -> Iterator[Stage]:
     from sklearn import ensemble
 
     kind = getattr(ensemble, name + ("Classifier" if data.classes else "Regressor"))
-    model = kind(**params, warm_start=True, random_state=data.seed)
+    model = kind(**params, **_criterion(data), warm_start=True, random_state=data.seed)
     total = np.zeros(1)
     for stage in count(1):
         model.set_params(n_estimators=stage * _TREES).fit(data.rows, data.actual, data.weights)

@@ -11,7 +11,14 @@ from nextfold.learners.family import Family, Params, Stage, TrainingSet
 from nextfold.saving import File, saved
 
 _ROUNDS = 20  # in one stage
-_OBJECTIVES = "reg:squarederror", "reg:absoluteerror", "binary:logistic", "multi:softprob"
+_OBJECTIVES = {
+    "squared": "reg:squarederror",
+    "absolute": "reg:absoluteerror",
+    "quantile": "reg:quantileerror",
+    "poisson": "count:poisson",
+    "binary": "binary:logistic",
+    "multiclass": "multi:softprob",
+}
 
 
 @saved
@@ -40,16 +47,18 @@ def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
     import xgboost
 
     params = {
-        "objective": data.objective(*_OBJECTIVES),
+        "objective": _OBJECTIVES[data.objective],
         "num_class": data.classes if data.classes > 2 else 0,
         "tree_method": "hist",
         "nthread": 1,
         "verbosity": 0,
         "seed": data.seed,
     } | params
+    if data.objective == "quantile":
+        params["quantile_alpha"] = data.loss.quantile
     binned = xgboost.DMatrix(data.rows, data.actual, weight=data.weights, nthread=1)
     unlabelled = data.rows[:1] if data.validation is None else data.validation
-    validation = xgboost.DMatrix(unlabelled, nthread=1)
+    validation = xgboost.DMatrix(unlabelled, np.zeros(len(unlabelled)), nthread=1)
     booster = xgboost.Booster(params, [binned, validation])
     for done in count(1):
         booster.update(binned, done - 1)
@@ -78,4 +87,6 @@ XGBOOST = Family(
     usual_stages=5,
     most_stages=100,
     patience=3,
+    finds_quantiles=True,
+    is_random=True,
 )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from nextfold.sampling import sample
+from nextfold.search.criterion import exceeds_noise
 from nextfold.search.development import Development
 from nextfold.search.trials import Trial
 
@@ -31,7 +32,7 @@ def greedy_blend(
     ``entries`` says which validation predictions to go by.
     """
     entries = sample(entries, _MOST_ROWS, development.context.seed)
-    loss_of = development.loss(development.validated[entries])
+    loss_of = development.criterion.loss(entries)
     predicted = [trial.predicted[entries] for trial in trials]
     picks: list[int] = []
     total, best_loss, best_size = np.zeros_like(predicted[0]), np.inf, 1
@@ -54,7 +55,7 @@ def beats_baseline(
     Each part of the folds is scored by a blend chosen without it, and the mean gain of the parts
     must exceed its standard error.
     """
-    loss_of = development.loss(development.validated)
+    loss_of = development.criterion.loss()
     floor = loss_of(baseline.predicted)
     if len(development.cv) < 2 or loss_of(mix(weights, trials)) < floor - _CLEAR_GAIN * abs(floor):
         return True
@@ -63,7 +64,6 @@ def beats_baseline(
     for part in np.unique(parts):
         held = np.flatnonzero(parts == part)
         others = greedy_blend(trials, development, np.flatnonzero(parts != part), lambda _: True)
-        loss_of = development.loss(development.validated[held])
+        loss_of = development.criterion.loss(held)
         gains.append(loss_of(baseline.predicted[held]) - loss_of(mix(others, trials)[held]))
-    gains = [gain for gain in gains if np.isfinite(gain)]
-    return len(gains) < 2 or bool(np.mean(gains) > np.std(gains, ddof=1) / np.sqrt(len(gains)))
+    return exceeds_noise(gains)

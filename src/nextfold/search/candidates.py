@@ -34,6 +34,7 @@ class Candidate:
     half_life: float | None = None
     ignore: tuple[str, ...] = ()
     stages: int | None = None
+    seeds: int = 1
     estimator: Annotated[Any, Field(exclude=True)] = None
 
     def for_rows(self, rows: int) -> "Candidate":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -11,7 +11,8 @@ import numpy as np
 from nextfold.features import Context
 from nextfold.sampling import sample
 from nextfold.scoring import Metric, Truth
-from nextfold.scoring.calibration import best_threshold
+from nextfold.scoring.natural_range import NaturalRange
+from nextfold.search.criterion import Criterion
 from nextfold.search.rows import Rows
 from nextfold.search.training import Trainer
 
@@ -43,15 +44,16 @@ class Caps:
 class Development:
     """Everything that the search may read. ``cv`` holds positions among ``rows``.
 
-    ``threshold_by`` names the metric that will choose the threshold, if one will. With
+    ``limits`` and ``threshold_by`` are the `Criterion`'s. With
     ``keeps_fold_models``, trials keep the model of every fold, for an average of them all.
     """
 
     context: Context
     rows: Rows
+    truth_of_rows: Truth
     cv: Sequence[Cut]
-    metric: Metric
     pool: Executor
+    limits: NaturalRange = field(default_factory=NaturalRange)
     threshold_by: str | None = None
     keeps_fold_models: bool = False
     _trainers: dict[int, Trainer] = field(default_factory=dict, init=False)
@@ -71,20 +73,27 @@ class Development:
         return min(len(train) for train, _ in self.cv)
 
     @cached_property
-    def overlapping(self) -> bool:
-        return bool(np.bincount(self.validated).max() > 1)
-
-    @cached_property
     def stopping_folds(self) -> list[int]:
         """The folds that choose the number of stages: all of a few, or an even pick of many."""
         enough = int(np.ceil(2_000 * len(self.cv) / len(self.validated)))
         count = min(len(self.cv), max(10, min(enough, _MOST_STOPPING_FOLDS)))
         return sorted({int(k) for k in np.linspace(len(self.cv) - 1, 0, count).round()})
 
+    @property
+    def metric(self) -> Metric:
+        return self.context.metric
+
     @cached_property
-    def guide(self) -> Metric:
-        """What stages and blends follow. Scores of predicted classes move only in jumps."""
-        return Metric("logloss", False) if self.metric.reads == "decisions" else self.metric
+    def criterion(self) -> Criterion:
+        return Criterion(
+            self.metric,
+            self.context.target,
+            self.truth_of_rows.take(self.validated),
+            self.fold,
+            overlapping=bool(np.bincount(self.validated).max() > 1),
+            limits=self.limits,
+            threshold_by=self.threshold_by,
+        )
 
     def trainer(self, fold: int) -> Trainer:
         if fold in self._trainers:
@@ -100,40 +109,6 @@ class Development:
     def truth(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         weights = self.rows.weights
         return self.rows.actual[rows], None if weights is None else weights[rows]
-
-    def loss(self, rows: np.ndarray) -> Callable[[np.ndarray], float]:
-        """The guide's loss of predictions for ``rows``; infinite where it is undefined."""
-        actual, weights = self.truth(rows)
-
-        def of(predicted: np.ndarray) -> float:
-            loss = self.guide.loss(actual, predicted, weights)
-            return loss if np.isfinite(loss) else np.inf
-
-        return of
-
-    def score(self, predicted: np.ndarray) -> float:
-        """The leaderboard's score of predictions for ``validated``."""
-        truth = Truth(*self.truth(self.validated))
-        return truth.validation_score(self.tuned(predicted), predicted, self.fold, self.overlapping)
-
-    def fold_scores(self, predicted: np.ndarray) -> np.ndarray:
-        actual, weights = self.truth(self.validated)
-        return self.tuned(predicted).within(self.fold, actual, predicted, weights)
-
-    def tuned(self, predicted: np.ndarray) -> Metric:
-        """The metric at the threshold that these predictions would get as the final model."""
-        if self.threshold_by is None or self.metric.reads != "decisions":
-            return self.metric
-        actual, weights = self.truth(self.validated)
-        weights = np.ones(len(actual)) if weights is None else weights
-        best = best_threshold(
-            self.threshold_by, actual, predicted, weights, self.metric.positive or 0
-        )
-        return replace(self.metric, threshold=best)
-
-    def signed(self, score: float) -> float:
-        """A score as a loss, for ranking. An undefined one comes last."""
-        return np.inf if np.isnan(score) else -score if self.metric.greater_is_better else score
 
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Spread ``work`` over the threads, last item first: later time folds are the larger."""

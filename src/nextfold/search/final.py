@@ -34,8 +34,8 @@ def decide(
         trained[train] = True
     if len(plan.folds) > _MOST_AVERAGED or len(plan.test) > _MOST_TEST_ROWS or not trained.all():
         return "refit", "One model on all development rows replaces the fold models."
-    loss_of = development.loss(development.validated)
-    floor = loss_of(np.full(predicted.shape, development.rows.baseline(development.context.target)))
+    loss_of = development.criterion.loss()
+    floor = loss_of(np.full(predicted.shape, development.rows.baseline(development.context)))
     if floor - _WEAK_GAIN * abs(floor) < loss_of(predicted) and floor > 0:
         return "average", "The signal is weak, so the steadier mean of the fold models is kept."
     return "refit", "The signal is strong enough for all development rows to help."

@@ -15,6 +15,7 @@ from nextfold.features.lags import DAMPED_TREND, THETA
 from nextfold.features.scaling import HistoryUse, Scaling
 from nextfold.learners import NothingToLearn
 from nextfold.learners.forecaster import HistoryValue
+from nextfold.scoring import Metric
 from nextfold.search.candidates import Candidate
 from nextfold.search.rows import Rows
 
@@ -32,10 +33,13 @@ WITHOUT_HISTORY = Candidate(
 _FEWEST_EXAMPLES = 10
 
 # A change has a sign, so it is learned under the nearest loss that needs no positive values.
-_LOSS_OF_CHANGES: dict[str, Any] = {
-    "relative": "absolute",
-    "poisson": "squared",
-    "squared_log": "absolute",
+_METRIC_OF_CHANGES = {
+    "absolute": "mae",
+    "relative": "mae",
+    "squared_log": "mae",
+    "squared": "rmse",
+    "poisson": "rmse",
+    "quantile": "pinball",
 }
 
 
@@ -112,10 +116,10 @@ def examples(rows: Rows, use: HistoryUse, context: Context) -> tuple[Scaling, Ro
     if len(rows) < _FEWEST_EXAMPLES:
         raise NothingToLearn
     level, unit = scaling.of_target(rows.inputs)
-    loss = _LOSS_OF_CHANGES.get(context.loss, context.loss)
-    weights = _weights(unit, rows.weights, squared=loss == "squared")
+    metric = Metric.named(_METRIC_OF_CHANGES[context.loss], quantile=context.metric.quantile)
+    weights = _weights(unit, rows.weights, squared=metric.objective == "squared")
     changes = Rows(scaling(rows.inputs), (rows.actual - level) / unit, weights)
-    return scaling, changes, replace(wider, loss=loss)
+    return scaling, changes, replace(wider, metric=metric)
 
 
 def smoother(candidate: Candidate, context: Context) -> HistoryValue:

@@ -62,7 +62,7 @@ class Leaderboard:
         else:
             best = next((each for each in ranked if self._affordable([each])), ranked[0])
             self.weights = {best.candidate.name: 1.0}
-        loss = development.loss(development.validated)(mix(self.weights, contenders))
+        loss = development.criterion.loss()(mix(self.weights, contenders))
         self.improvements += loss + _WORTH_A_TRIAL * abs(loss) < self._best_loss
         self._best_loss = min(loss, self._best_loss)
         for each in ranked[_CONTENDERS:]:
@@ -70,7 +70,7 @@ class Leaderboard:
                 each.models.clear()
 
     def ranked(self, trials: Sequence[Trial]) -> list[Trial]:
-        return sorted(trials, key=lambda trial: self.development.signed(trial.score))
+        return sorted(trials, key=lambda trial: self.development.criterion.signed(trial.score))
 
     def selection(self, skipped: Sequence[Candidate]) -> Selection:
         """The blend, or the best single candidate, or the baseline where neither beats it."""
@@ -81,22 +81,28 @@ class Leaderboard:
                 "these folds. Choose another --metric, or fewer and larger folds."
             )
         best, weights, passed_over = self.ranked(contenders)[0], self.weights, None
-        blend_loss = development.signed(development.score(mix(weights, contenders)))
-        if development.signed(best.score) < blend_loss:
+        criterion, blended = development.criterion, mix(weights, contenders)
+        is_better = criterion.signed(best.score) < criterion.signed(criterion.score(blended))
+        if is_better and criterion.judges_order and self.blends:  # Not at any price in its values.
+            is_better = criterion.loss()(best.predicted) < criterion.loss()(blended)
+        if is_better:
             if self._affordable([best]):
                 weights = {best.candidate.name: 1.0}
             else:
                 passed_over = best.candidate.name
         baseline = next((t for t in self.trials if t.candidate.algorithm == "Baseline"), None)
         # Under a rank metric every constant scores as chance does, so it is no safer choice.
-        may_fall_back = self.blends and not development.metric.judges_order
+        may_fall_back = self.blends and not criterion.judges_order
         if baseline and may_fall_back:
             is_beaten = beats_baseline(self.weights, contenders, baseline, development)
             weights = weights if is_beaten else {baseline.candidate.name: 1.0}
         return Selection(tuple(self.trials), weights, tuple(skipped), passed_over)
 
     def _contenders(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.models]
+        """A constant adds nothing to an order, so under such a metric it joins no blend."""
+        kept = [trial for trial in self.trials if trial.models]
+        learned = [trial for trial in kept if trial.candidate.algorithm != "Baseline"]
+        return learned if learned and self.development.criterion.judges_order else kept
 
     def _affordable(self, members: Sequence[Trial]) -> bool:
         """Whether there is time to finish these members. There always is for the first model."""

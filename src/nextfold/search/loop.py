@@ -43,6 +43,10 @@ def select(
             trial = transforms.validate(candidate, development, _allowance(candidate, board))
         except OutOfTime:
             skipped.append(candidate)
+        except Exception as error:
+            if candidate.source != "engine":  # Its settings come from outside, and may be unusable.
+                raise
+            progress(f"{candidate.name}: left out, as it failed with {type(error).__name__}")
         else:
             board.add(trial)
             progress(f"{candidate.name}: {development.metric.name} {trial.score:.4g}")

@@ -8,7 +8,7 @@ from nextfold.search.candidates import Candidate
 from nextfold.search.forecasting import forecasting_candidates
 
 _FIRST = ("Baseline", "Linear")
-_LAST = ("LightGBM", "CatBoost", "Neural Network")
+_LAST = ("LightGBM",)
 
 
 def portfolio(

@@ -39,7 +39,7 @@ def random_split_claim(development: Development, most_rows: int) -> tuple[float,
             cuts.fewest_training_rows
         )
         predicted = validate(quick, cuts, Allowance()).predicted
-        actual, weights = cuts.truth(cuts.validated)
-        return cuts.tuned(predicted)(actual, predicted, weights)
+        criterion = replace(cuts.criterion, overlapping=False)  # Random cuts overlap by chance.
+        return criterion.score(predicted)
 
     return score(random), score(planned)

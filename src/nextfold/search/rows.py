@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextfold.errors import InputError
-from nextfold.features import Inputs
-from nextfold.scoring import baseline_prediction
-from nextfold.table import Target
+from nextfold.features import Context, Inputs
+from nextfold.scoring import Truth, best_constant
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Inputs with their encoded targets and weights."""
+    """Inputs with their encoded targets, and the weights to train with."""
 
     inputs: Inputs
     actual: np.ndarray
@@ -36,5 +35,6 @@ class Rows:
             )
         return self.take(np.flatnonzero(self.weights))
 
-    def baseline(self, target: Target) -> np.ndarray:
-        return baseline_prediction(self.actual, self.weights, target)
+    def baseline(self, context: Context) -> np.ndarray:
+        """The constant that scores best on these rows."""
+        return best_constant(Truth(self.actual, self.weights), context.metric, context.target)

@@ -33,7 +33,7 @@ class TransformChoice:
             with suppress(OutOfTime):
                 turn = 1.5 * trial.seconds + allowance.turn / 5
                 other = validate(others[0], some, Allowance(allowance.spare, turn))
-                trial = min(trial, other, key=lambda each: development.signed(each.score))
+                trial = min(trial, other, key=lambda each: development.criterion.signed(each.score))
         self._chosen[_is_trees(candidate)] = transform = trial.candidate.transform
         if some is development:
             return trial
@@ -45,6 +45,8 @@ class TransformChoice:
             return ["none"]
         if candidate.history in ("level", "scaled"):  # These learn changes, which have a sign.
             return ["none"]
+        if development.context.loss in ("poisson", "squared_log"):  # These name their scale.
+            return ["log" if development.context.loss == "squared_log" else "none"]
         if actual.min() < 0 or actual.max() < 2 * actual.min():
             return ["none"]
         chosen = self._chosen.get(_is_trees(candidate))

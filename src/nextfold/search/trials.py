@@ -49,16 +49,18 @@ def validate(candidate: Candidate, development: Development, allowance: Allowanc
     development.each(finish, others)
     joined = np.concatenate([predicted[k] for k in range(len(development.cv))])
     settled = replace(candidate, stages=stages)
-    return Trial(settled, joined, development.score(joined), models, cost, time.monotonic() - began)
+    return Trial(
+        settled, joined, development.criterion.score(joined), models, cost, time.monotonic() - began
+    )
 
 
 def _stop_early(
     candidate: Candidate, development: Development, allowance: Allowance
 ) -> tuple[int, dict[int, Trained], Cost]:
     folds = development.stopping_folds
-    validated = np.concatenate([development.cv[k][1] for k in folds])
+    validated = np.flatnonzero(np.isin(development.fold, folds))
     trained_rows = sum(len(development.cv[k][0]) for k in folds)
-    loss_of = development.loss(validated)
+    loss_of = development.criterion.loss(validated)
     runs = {k: development.trainer(k).stages(candidate) for k in folds}
     usual, most, patience = 1, 1, 1
     if family := FAMILIES.get(candidate.algorithm):

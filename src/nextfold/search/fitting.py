@@ -1,0 +1,185 @@
+"""From rows of numbers and categories to a model of one family, stage by stage."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from threading import RLock
+from typing import Any
+
+import numpy as np
+
+from nextfold.features import Context, Features, learn_features
+from nextfold.features.encoders import Encoder, TreeEncoder, learn_encoder, most_dense_columns
+from nextfold.learners import FAMILIES, Family, Loss, NothingToLearn, TrainingSet
+from nextfold.learners.family import in_blocks, train_seeds
+from nextfold.learners.model import Classes, Learned, Numbers, Pipeline, Scale
+from nextfold.sampling import sample
+from nextfold.search.candidates import Candidate, Transform
+from nextfold.search.rows import Rows
+
+_MOST_DENSE_CELLS = 4_000_000
+_MOST_KEPT_CELLS = 1_000_000  # of encoded rows, beside those of the latest candidate
+_LEAST_COUNT = 0.01  # share of the mean; under the Poisson loss, a prediction of 0 has no score
+
+
+@dataclass(frozen=True)
+class _Encoded:
+    """The rows as one kind of candidate learns from them, and the way back to the target.
+
+    ``offset`` is what ``base`` predicts for the validation rows.
+    """
+
+    training_set: TrainingSet
+    encoder: Encoder
+    output: Numbers | Classes
+    scale: Scale
+    base: Learned | None
+    offset: np.ndarray | float
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """Candidates that see the same features and target share one encoded and binned copy."""
+
+    context: Context
+    rows: Rows
+    validation: np.ndarray | None
+    threads: int
+    _encoded: dict[Any, _Encoded] = field(default_factory=dict, init=False)
+    _lock: Any = field(default_factory=RLock, init=False)
+
+    def stages(self, candidate: Candidate) -> Iterator[tuple[Pipeline, np.ndarray | None]]:
+        """The model after each stage, with its predictions for the validation rows."""
+        family, encoded = FAMILIES[candidate.algorithm], self._encoding(candidate)
+        data = encoded.training_set
+        for stage in train_seeds(family, data, candidate.params, candidate.seeds):
+            output, predicted = encoded.output, None
+            if data.objective == "quantile" and not family.finds_quantiles:
+                assert isinstance(output, Numbers)
+                errors = data.actual - in_blocks(stage.predictor, data.rows)
+                shift = np.quantile(
+                    errors, data.loss.quantile, method="inverted_cdf", weights=data.weights
+                )
+                output = replace(output, centre=output.centre + float(shift) * output.spread)
+            if data.validation is not None:
+                predicted = encoded.scale.back(output(stage.outputs(data)) + encoded.offset)
+            learned = Learned(encoded.encoder, stage.predictor, output, encoded.base)
+            yield Pipeline(self._features, learned, encoded.scale), predicted
+
+    @cached_property
+    def _features(self) -> Features:
+        return learn_features(self.rows.inputs.matrix, self.context)
+
+    def _encoding(self, candidate: Candidate) -> _Encoded:
+        family = FAMILIES[candidate.algorithm]
+        key = (family.style, family.most_rows, candidate.ignore)
+        key += (candidate.transform, candidate.base, candidate.half_life)  # type: ignore[assignment]
+        with self._lock:
+            if key not in self._encoded:
+                kept = sum(each.training_set.rows.size for each in self._encoded.values())
+                if kept > _MOST_KEPT_CELLS:
+                    self._encoded.clear()
+                self._encoded[key] = self._encode(candidate, family)
+            return self._encoded[key]
+
+    def _encode(self, candidate: Candidate, family: Family) -> _Encoded:
+        context, used = self.context, self._used(family)
+        rows = self._features(self.rows.inputs.matrix[used])
+        scale = _scale(self.rows.actual, candidate.transform, context)
+        actual, base = scale.forward(self.rows.actual[used]), self._base(candidate)
+        output: Numbers | Classes
+        if classes := len(context.target.classes):
+            signal = (actual == np.bincount(actual).argmax()).astype(float)
+            seen, actual = np.unique(actual, return_inverse=True)
+            loss, output = Loss(), Classes(seen, classes, floor=0.1 / len(rows))
+        else:
+            seen, actual = np.empty(0), actual - in_blocks(base, rows) if base else actual
+            loss = _loss(context, of_errors=base is not None)
+            output = _standardising(actual, loss)
+            actual = signal = (actual - output.centre) / output.spread
+        ignore = candidate.ignore
+        if context.looks_ahead and family.style not in ("linear", "additive"):
+            ignore += ("elapsed",)  # Only a straight line in time cannot single out a date.
+        encoder, rows = learn_encoder(family.style, self._features, rows, signal, ignore)
+        if len(seen) == 1 or _are_all_alike(rows):
+            raise NothingToLearn
+
+        weights = self._weights(candidate)
+        unlabelled = None if self.validation is None else self._features(self.validation)
+        training_set = TrainingSet(
+            rows=rows,
+            actual=actual,
+            weights=None if weights is None else weights[used] / weights[used].mean(),
+            validation=None if unlabelled is None else encoder(unlabelled),
+            classes=len(seen),
+            categories=encoder.coded if isinstance(encoder, TreeEncoder) else 0,
+            loss=loss,
+            seed=context.seed,
+            threads=self.threads,
+        )
+        offset = in_blocks(base, unlabelled) if base and unlabelled is not None else 0.0
+        return _Encoded(training_set, encoder, output, scale, base, offset)
+
+    def _used(self, family: Family) -> np.ndarray | slice:
+        """The rows that a family can take."""
+        most, rows = family.most_rows, len(self.rows)
+        if not family.grows_trees:
+            some = self._features(self.rows.inputs.matrix[:: rows // 5_000 + 1])
+            most = min(most, _MOST_DENSE_CELLS // most_dense_columns(self._features, some))
+        return slice(None) if rows <= most else sample(np.arange(rows), most, self.context.seed)
+
+    def _base(self, candidate: Candidate) -> Learned | None:
+        if candidate.base == "none":
+            return None
+        base = Candidate(
+            "base", "nextfold", "Ridge", transform=candidate.transform, ignore=candidate.ignore
+        )
+        *_, (pipeline, _) = islice(self.stages(base), 2)
+        return pipeline.learned
+
+    def _weights(self, candidate: Candidate) -> np.ndarray | None:
+        factors = [] if self.rows.weights is None else [self.rows.weights]
+        if self.context.loss == "relative" and candidate.transform == "none":
+            sizes = np.abs(self.rows.actual)
+            factors.append(1 / np.maximum(sizes, 0.01 * sizes.mean()))
+        if candidate.half_life:
+            times = self.rows.inputs.matrix[:, self.context.position("time")]
+            age = (times.max() - times) / (np.ptp(times) or 1)
+            factors.append(0.5 ** (age / candidate.half_life))
+        return np.prod(factors, axis=0) if factors else None
+
+
+def _scale(actual: np.ndarray, transform: Transform, context: Context) -> Scale:
+    if transform == "none":
+        is_count = context.loss == "poisson"
+        return Scale(floor=_LEAST_COUNT * float(actual.mean()) if is_count else None)
+    shift = 0.0 if actual.min() > 0 else 0.1 * float(actual.mean()) - float(actual.min())
+    if context.loss == "squared_log":
+        shift = 1.0
+    low, high = np.log([actual.min() + shift, actual.max() + shift])
+    return Scale(shift, float(2 * high - low))
+
+
+def _loss(context: Context, *, of_errors: bool) -> Loss:
+    """The loss for the metric. Another model's errors have a sign, which counts cannot have."""
+    if context.loss == "quantile":
+        return Loss("quantile", context.metric.quantile)
+    if context.loss == "poisson" and not of_errors:
+        return Loss("poisson")
+    return Loss("absolute" if context.loss in ("absolute", "relative") else "squared")
+
+
+def _standardising(actual: np.ndarray, loss: Loss) -> Numbers:
+    if loss.name == "poisson":
+        if not actual.any():
+            raise NothingToLearn
+        return Numbers(0.0, float(actual.mean()))
+    centre = float(np.quantile(actual, loss.quantile))
+    return Numbers(centre, float(np.abs(actual - centre).mean()) or 1.0)
+
+
+def _are_all_alike(rows: np.ndarray) -> bool:
+    # The first rows nearly always settle it.
+    parts = (rows[:100], rows)
+    return all(np.array_equal(part[1:], part[:-1], equal_nan=True) for part in parts)
