@@ -158,7 +158,7 @@ def as_estimator(run: Run, model: Which) -> NextfoldRegressor | NextfoldClassifi
     shared = ("group", "time", "split", "metric", "algorithms", "budget", "seed")
     kind = NextfoldClassifier if run.target.classes else NextfoldRegressor
     estimator = kind(**settings.model_dump(include=set(shared), exclude_defaults=True))
-    estimator._adopt(run, model, run.predictor(model).reader.schema.sources, is_named=True)
+    estimator._adopt(run, model, run.predictor(model).needed.sources, is_named=True)
     return estimator
 
 

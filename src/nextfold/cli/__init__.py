@@ -13,6 +13,10 @@ COMMANDS = {
     "plan": ("train", "Make and audit the test set and the folds, without training."),
     "run": ("train", "Train on honest folds, score the test set and write a report."),
     "predict": ("predict", "Predict new rows with a run's model."),
+    "score": (
+        "score",
+        "Score a run's model on newer rows: has it got worse, and what has drifted?",
+    ),
     "test": ("recheck", "Score the test set of a run made with --no-test, once."),
     "verify": ("recheck", "Check a run's files, scores and splits. Loads no model."),
     "reproduce": ("recheck", "Train a run again and compare the results."),

@@ -16,7 +16,7 @@ Json = Annotated[
 ]
 Trust = Annotated[
     bool,
-    Parameter(negative="", show_default=False, help="Allow the code that the run's folder holds."),
+    Parameter(negative="", show_default=False, help="Allow code that a saved run's folder holds."),
 ]
 Started = Annotated[float, Parameter(parse=False)]
 # A command that takes these reports them itself, together with the other mistakes.

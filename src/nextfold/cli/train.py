@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from nextfold.cli.dispatch import Json, Started, UnknownFlags
+from nextfold.cli.dispatch import Json, Started, Trust, UnknownFlags
 from nextfold.cli.flags import flags_for, from_text, given, has_flag
 from nextfold.cli.output import Result, run_result, say
 from nextfold.errors import InputError
@@ -21,11 +21,16 @@ else:
     RunFlags = flags_for(Settings.model_fields)
     SweepFlags = flags_for(name for name in Settings.model_fields if name != "output")
 
+Data = Annotated[Path | None, Parameter(help="A table in place of the experiment file's own.")]
+
 
 def run(
-    data: Path | None = None,
+    source: Path | None = None,
+    /,
     *,
+    data: Data = None,
     flags: RunFlags = None,
+    trust: Trust = False,
     json: Json = False,
     unknown: UnknownFlags,
     started: Started,
@@ -34,18 +39,20 @@ def run(
 
     Parameters
     ----------
-    data
+    source
         A table (CSV, TSV, xlsx, Parquet), or an experiment's TOML file, which flags override.
     """
-    table, options = _experiment(data, given(flags) | unknown)
+    table, options = _experiment(source, data, given(flags) | unknown)
     from nextfold import experiment
 
-    return run_result(experiment.run(table, started=started, **options))
+    return run_result(experiment.run(table, started=started, trust=trust, **options))
 
 
 def plan(
-    data: Path | None = None,
+    source: Path | None = None,
+    /,
     *,
+    data: Data = None,
     output: Path | None = None,
     flags: PlanFlags = None,
     json: Json = False,
@@ -55,15 +62,15 @@ def plan(
 
     Parameters
     ----------
-    data
+    source
         A table (CSV, TSV, xlsx, Parquet), or an experiment's TOML file, which flags override.
     output
         A new folder for splits.json, splits.png and audit.json. Default: a fresh name in outputs/.
     """
-    training = Settings.model_fields.keys() - PlanSettings.model_fields.keys()
+    training = {"trust", *Settings.model_fields} - PlanSettings.model_fields.keys()
     # So that a run's command can be tried with "plan" in place of "run".
     unknown = {k: v for k, v in unknown.items() if k.removeprefix("no_") not in training}
-    table, options = _experiment(data, given(flags) | unknown, skip=training)
+    table, options = _experiment(source, data, given(flags) | unknown, skip=training)
     from nextfold import planning
     from nextfold.runs.folder import new_run_folder
     from nextfold.table import describe_reading
@@ -88,6 +95,7 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     flags: SweepFlags = None,
+    trust: Trust = False,
     json: Json = False,
     unknown: UnknownFlags,
 ) -> Result:
@@ -121,6 +129,7 @@ def sweep(
         workers=workers,
         scheduler=scheduler,
         progress=say,
+        trust=trust,
         **_checked_flags(given(flags) | unknown),
     )
     value = {"output": finished.path, "runs": finished.rows}
@@ -128,23 +137,29 @@ def sweep(
 
 
 def _experiment(
-    data: Path | None, flags: dict[str, Any], skip: set[str] | None = None
+    source: Path | None, data: Path | None, flags: dict[str, Any], skip: set[str] | None = None
 ) -> tuple[Path, dict[str, Any]]:
     """The table and the options, from a table's path or from a TOML file, less its `skip` keys."""
-    if data is None:
+    if source is None:
+        source, data = data, None
+    if source is None:
         raise InputError(
             "Give a table or an experiment file, before the options: "
             "nextfold run sales.csv --target units"
         )
     flags = _checked_flags(flags)
-    if data.suffix.lower() != ".toml":
-        return data, flags
-    keys = {key: value for key, value in read_experiment(data).items() if key not in (skip or ())}
+    if source.suffix.lower() != ".toml":
+        if data is not None:
+            raise InputError(f'Both "{source}" and --data name a table. Give one of them.')
+        return source, flags
+    keys = {key: value for key, value in read_experiment(source).items() if key not in (skip or ())}
     if "sweep" in keys:
-        raise InputError(f'"{data}" has a [sweep] table. Use "nextfold sweep", or remove it.')
-    options = _checked_keywords(keys) | flags
+        raise InputError(f'"{source}" has a [sweep] table. Use "nextfold sweep", or remove it.')
+    options = _checked_keywords(keys) | flags | ({"data": data} if data else {})
     if "data" not in options:
-        raise InputError(f'"{data}" names no table. Add a line such as: data = "sales.csv"')
+        raise InputError(
+            f'"{source}" names no table. Give --data, or add a line such as: data = "sales.csv"'
+        )
     return Path(options.pop("data")), options
 
 

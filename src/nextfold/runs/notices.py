@@ -48,19 +48,22 @@ class Notices:
         self._too_far_ahead += self._count_late(frame, predicted)
 
     def give(self) -> None:
-        for message in self.messages():
+        for message in self.about_columns():
             notify(message)
+        if self._too_far_ahead:
+            history = self._predictor.history
+            is_rolling = history and history.horizon and history.is_input
+            notify(
+                f"The score may not hold for {counted(self._too_far_ahead, 'row')}: the time lies "
+                "further ahead of the known outcomes than any that was tested."
+                + (" Give newer outcomes with --history, or history=." if is_rolling else "")
+            )
 
-    def messages(self) -> Iterator[str]:
+    def about_columns(self) -> Iterator[str]:
         if self._far or self._blank or self._infinite or self._unseen:
             for column in self._manifest.schema.columns:
                 if faults := list(self._faults(column)):
                     yield f'"{column.name}" {", and ".join(faults)}.'
-        if self._too_far_ahead:
-            yield (
-                f"The score may not hold for {counted(self._too_far_ahead, 'row')}: the time lies "
-                "further ahead of the training data than any that was tested."
-            )
 
     def _count_far(self, matrix: np.ndarray) -> None:
         least, greatest = np.fmin.reduce(matrix).tolist(), np.fmax.reduce(matrix).tolist()
@@ -100,6 +103,9 @@ class Notices:
         return int(alone.typed(uncoded).isna().any(axis=1).sum())
 
     def _count_late(self, frame: pd.DataFrame, predicted: Predictions) -> int:
+        history, lead = self._predictor.history, predicted.conditions.lead
+        if history and lead is not None:
+            return int(np.count_nonzero(lead > history.farthest_lead))
         if not (tested := self._manifest.time_limits):
             return 0
         matrix, roles = predicted.conditions.inputs, [c.role for c in self._manifest.schema.columns]

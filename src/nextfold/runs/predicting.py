@@ -47,8 +47,7 @@ class Predicting:
 
     def values(self, data: Any) -> tuple[np.ndarray, pd.Index]:
         """The numbers or probabilities of all rows, and the rows' index."""
-        schema = self._predictor.reader.schema
-        frame = read_new_rows(data, schema, self._manifest.reading, **self._reading)
+        frame = read_new_rows(data, self._predictor.needed, self._manifest.reading, **self._reading)
         predicted = self._predict(frame)
         self._notices.give()
         return predicted.values, frame.index
@@ -77,7 +76,7 @@ class Predicting:
 
     def _batches(self, data: Any) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """Each batch's cells as the data has them, and its predictions."""
-        manifest, schema = self._manifest, self._predictor.reader.schema
+        manifest, schema = self._manifest, self._predictor.needed
         for batch in read_batches(data, schema, manifest.reading, **self._reading):
             predicted = self._predict(batch.frame)
             table = prediction_frame(

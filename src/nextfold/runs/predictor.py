@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,14 @@ class RunPredictor:
         """The time, group and id columns, by which each row's history is found."""
         return self.history and self.history.tracking.key_schema
 
+    @cached_property
+    def needed(self) -> Schema:
+        """Every column that new rows must have."""
+        schema, keys = self.reader.schema, self.key_schema
+        names = {column.name for column in schema.columns}
+        others = [column for column in (keys.columns if keys else ()) if column.name not in names]
+        return replace(schema, columns=(*schema.columns, *others)) if others else schema
+
     def updated(
         self, data: Any, reading: Mapping[str, Any] | None = None, **read_options: Any
     ) -> "RunPredictor":
@@ -90,4 +99,14 @@ class RunPredictor:
         known = self.history.as_of(self.history.keys(frame), origins)
         if self.history.is_input:
             inputs = replace(inputs, history=known.inputs)
-        return inputs, Conditions(matrix, known.lead, known.scale)
+        return inputs, Conditions(matrix, known.lead, self._scale(known.scale, matrix))
+
+    def _scale(self, scale: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """A model that reads no history is blind to a new series' level, whatever is known of it.
+
+        A scale of NaN gives such a series the wider interval of a new one.
+        """
+        roles = [column.role for column in self.calibrated_on.columns]
+        if "group" not in roles or (self.history and self.history.is_input):
+            return scale
+        return np.where(np.isnan(matrix[:, roles.index("group")]), np.nan, scale)

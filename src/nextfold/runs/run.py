@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-import numpy as np
 import pandas as pd
 
 from nextfold.errors import InputError
@@ -23,6 +22,7 @@ from nextfold.runs.predictor import RunPredictor
 
 if TYPE_CHECKING:
     from nextfold.estimator import NextfoldClassifier, NextfoldRegressor
+    from nextfold.monitoring import Monitoring
 
 Which = Literal["tested", "all"]
 
@@ -146,9 +146,31 @@ class Run:
         tables = self._predicting(history, model, reading).tables(data, layout)
         return write_table(tables, Path(output))
 
-    def raw_predictions(self, frame: pd.DataFrame) -> np.ndarray:
-        """The tested model's numbers or probabilities, without notices."""
-        return self.predictor("tested")(frame, self.manifest.settings.jobs).values
+    def forecast(
+        self, data: Any, future: Any = None, *, model: Which | None = None, **reading: Any
+    ) -> pd.DataFrame:
+        """Predict one horizon ahead for each series, from the newest outcomes in ``data``.
+
+        The rows are made here, with the group, the time, ``lead``, the prediction and its interval.
+        ``future`` holds the planned inputs for them, where the model has any.
+        """
+        from nextfold.runs.forecast import forecast
+
+        return forecast(self, data, future, model, **reading)
+
+    def score(self, data: Any, *, output: str | Path | None = None, **reading: Any) -> "Monitoring":
+        """Score the tested model on newer rows, and say whether it has got worse.
+
+        Rows that it trained on are left out. Without targets, only the inputs' drift is measured.
+
+        Parameters
+        ----------
+        output
+            A new folder for ``metrics.json`` and ``report.html``. Default: none is written.
+        """
+        from nextfold.monitoring import score
+
+        return score(self, data, output, reading)
 
     def describe_model(self, model: Which | None = None) -> str:
         """One sentence on the model that predicts."""
@@ -193,6 +215,8 @@ class Run:
         predictor = self.predictor(model or "tested")
         if model is None and self.manifest.schema_of_all:
             notify(self.describe_model())
+        if history is not None:
+            predictor = predictor.updated(history, self.manifest.reading, **reading)
         return Predicting(self.manifest, predictor, model or "tested", reading)
 
     def __repr__(self) -> str:

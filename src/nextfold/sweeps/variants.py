@@ -138,6 +138,8 @@ def value_text(value: Any) -> str:
 def _keys(experiment: Any) -> dict[str, Any]:
     if isinstance(experiment, str | os.PathLike) and Path(experiment).suffix.lower() == ".toml":
         experiment = read_experiment(Path(experiment))
+        if "trust" in experiment:
+            raise InputError("A file cannot give itself trust. Remove that key, and use --trust.")
     elif not isinstance(experiment, Mapping):
         return {"data": experiment}
     # The sweep decides where its runs go.
@@ -166,8 +168,8 @@ def _python_objects(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _settings(options: Mapping[str, Any]) -> Settings:
-    objects = _python_objects(options)
-    return parse_settings({k: v for k, v in options.items() if k not in objects}, Settings)
+    others = {"trust", *_python_objects(options)}
+    return parse_settings({k: v for k, v in options.items() if k not in others}, Settings)
 
 
 def _named(variant: Variant) -> Variant:

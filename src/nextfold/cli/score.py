@@ -1,0 +1,35 @@
+"""``nextfold score``."""
+
+from pathlib import Path
+
+from nextfold.cli.dispatch import Json, Trust
+from nextfold.cli.flags import given
+from nextfold.cli.output import Result
+from nextfold.cli.predict import ReadFlags
+
+
+def score(
+    run: Path,
+    data: Path,
+    /,
+    *,
+    output: Path,
+    trust: Trust = False,
+    flags: ReadFlags = None,
+    json: Json = False,
+) -> Result:
+    """Score a run's model on newer rows. The exit status is 1 if it has got worse.
+
+    Parameters
+    ----------
+    run
+        The run's folder, which stays as it is.
+    data
+        A table of newer rows. Without the target, only the drift of the inputs is measured.
+    output
+        A new folder for metrics.json and report.html.
+    """
+    from nextfold.runs.run import Run
+
+    found = Run(run, trust=trust).score(data, output=output, **given(flags))
+    return Result(found.summary(), {"output": found.path, **found.metrics}, int(found.worse))

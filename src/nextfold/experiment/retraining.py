@@ -1,0 +1,61 @@
+"""The experiment file that each run holds, to train again on a newer table."""
+
+import shlex
+from pathlib import Path
+
+from nextfold.experiment.setup import Experiment
+from nextfold.records.manifest import DataRecord
+from nextfold.runs.folder import Staged, relative_path
+from nextfold.settings.toml import toml_key
+
+EXPERIMENT = "experiment.toml"
+
+# These belong to one table, one folder or one machine, and would be wrong for the next.
+_OF_THIS_RUN = {
+    "output",
+    "save_data",
+    "jobs",
+    "test_data",
+    "test_start",
+    "export_date",
+    "reference",
+    "footer_rows",
+}
+
+
+def save_experiment(experiment: Experiment, data: DataRecord, staged: Staged) -> str | None:
+    """Write ``experiment.toml``, and return the command that retrains with it.
+
+    There is no such command for a run that was given Python objects, which no file can hold.
+    """
+    problem, settings = experiment.problem, experiment.problem.settings
+    options = settings.model_dump(mode="json", exclude=_OF_THIS_RUN, exclude_defaults=True)
+    if options.get("test_size") == "unseen":  # It needs the reference.
+        del options["test_size"]
+    # What the run chose from its table is written out, so that the next one answers the same.
+    if problem.target.classes:
+        options["task"] = problem.target.task
+    if problem.target.positive is not None:
+        options["positive"] = problem.target.classes[problem.target.positive]
+    if not problem.metric.function:
+        options["metric"] = problem.metric.name
+    in_python = [*experiment.own_code, *["cv"] * experiment.own_folds]
+    lines = [
+        "# The options of this run. To use them on a newer table:",
+        f"#   nextfold run {EXPERIMENT} --data NEWER_TABLE",
+        *(
+            f"# The run was also given `{name}` in Python, which no file can hold."
+            for name in in_python
+        ),
+        toml_key("data", data.path or "table.csv", on=bool(data.path)),
+        *(toml_key(option, value) for option, value in options.items()),
+    ]
+    (staged.path / EXPERIMENT).write_text("\n".join(lines) + "\n", encoding="utf-8")
+    if in_python:
+        return None
+    folder = relative_path(staged.output, Path.cwd())
+    folder = f"./{folder}" if folder.startswith("-") else folder
+    words = ["nextfold", "run", f"{folder}/{EXPERIMENT}", "--data", "NEWER_TABLE"]
+    if not settings.outer_folds:  # A nested run tests every row, so none is unseen.
+        words += ["--reference", folder, "--test-size", "unseen"]
+    return shlex.join(words + ["--trust"] * (settings.engine == "only"))

@@ -1,0 +1,92 @@
+"""Has the score changed since the run? The two scores come from different rows, so are unpaired."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from nextfold.records import Metrics
+from nextfold.records.manifest import VALIDATION_PREDICTIONS
+from nextfold.records.monitoring import Change
+from nextfold.scoring import Metric, read_predictions
+from nextfold.scoring.comparison import Contender
+from nextfold.scoring.results import Interval, Verdict
+from nextfold.scoring.saved import read_scored
+from nextfold.scoring.scored import Scored
+from nextfold.table import Target
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A score on some rows, and how many ``units`` of each kind its interval counts."""
+
+    rows: int
+    score: float | None
+    interval: Interval | None
+    units: dict[str, int]
+    side: Literal["test", "validation"] = "test"
+
+
+def measure(scored: Scored, metric: Metric, side: Literal["test", "validation"]) -> Measured:
+    model = Contender(scored.votes.model(metric), scored.votes.truth, metric)
+    return Measured(len(scored), model.score, model.interval(), model.units, side)
+
+
+def reported(folder: Path, metrics: Metrics, target: Target, metric: Metric) -> Measured:
+    """The run's test score or, where that has no interval, its validation score."""
+    test, path = metrics.test, folder / VALIDATION_PREDICTIONS
+    if path.is_file() and not (test and test.interval):
+        validation = measure(
+            read_scored(read_predictions(path, target), target, "fold"), metric, "validation"
+        )
+        if validation.interval or not test:
+            return validation
+    if test:
+        return Measured(test.rows, test.model, test.interval, test.units)
+    return Measured(metrics.validation.rows, metrics.validation.model, None, {}, "validation")
+
+
+def compare_scores(then: Measured, now: Measured, greater_is_better: bool) -> Change:
+    """The difference is "worse" or "better" when its 95% interval excludes zero."""
+    difference = interval = None
+    verdict: Verdict = "inconclusive"
+    reason: str | None = "the interval of the difference includes zero"
+    if not now.rows:
+        reason = "all of the scored rows are the run's own test rows"
+    elif now.score is None or then.score is None:
+        reason = "the score is undefined on these rows"
+    else:
+        difference = now.score - then.score
+        interval = _interval(then, now)
+        if interval is None:
+            reason = "too few rows or groups give no interval"
+        elif interval[0] > 0 or interval[1] < 0:
+            verdict, reason = "better" if (difference > 0) == greater_is_better else "worse", None
+    return Change(
+        against=then.side,
+        then=then.score,
+        then_interval=then.interval,
+        rows=now.rows,
+        now=now.score,
+        now_interval=now.interval,
+        difference=difference,
+        interval=interval,
+        verdict=verdict,
+        reason=reason,
+    )
+
+
+def _interval(then: Measured, now: Measured) -> Interval | None:
+    """Each end is built from the ends of the two scores' own intervals (Zou and Donner 2008)."""
+    if then.interval is None or then.score is None or now.score is None:
+        return None
+    then_down, then_up = then.score - then.interval[0], then.interval[1] - then.score
+    if now.interval:
+        now_down, now_up = now.score - now.interval[0], now.interval[1] - now.score
+    else:
+        # Too few units to show their own spread. If nothing has changed, it is that of the run's.
+        ratios = [then.units[kind] / now.units[kind] for kind in then.units.keys() & now.units]
+        stretch = math.sqrt(max(1, then.rows / now.rows, *ratios))
+        now_down = now_up = stretch * max(then_down, then_up)
+    difference = now.score - then.score
+    return difference - math.hypot(now_down, then_up), difference + math.hypot(now_up, then_down)
