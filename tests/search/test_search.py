@@ -118,7 +118,7 @@ def test_own_candidates_share_the_folds_and_the_leaderboard(train, machines):
         predicted = cross_val_predict(Ridge(alpha), inputs, y, cv=plan.cv())
         assert board[name] == pytest.approx((predicted - y).abs().mean())
     assert run.metrics["model"]["members"][0]["name"] == "current"
-    assert [entry["input"] for entry in run.metrics["importance"]] == ["a", "b"]
+    assert [entry["input"] for entry in run.metrics["effects"]] == ["a", "b"]
     assert nf.reproduce(run, run.path.with_name("again"), machines).matches
 
 

@@ -71,7 +71,7 @@ def read_model(folder: Path, name: str, job: Job) -> Trained:
         params = {key: value for key, value in learner.items() if key not in _BOOKKEEPING}
     members = {member: count / sum(repeats.values()) for member, count in repeats.items()}
     # The file has no row numbers, but it is sorted by them.
-    table = pd.read_csv(folder / saved["predictions_fname"], float_precision="round_trip")
+    table = pd.read_csv(folder / saved["predictions_fname"])
     predicted = job.handover.predictions(table)[job.validated.argsort().argsort()]
     return Trained(name, algorithm, params, members, saved["train_time"], predicted)
 

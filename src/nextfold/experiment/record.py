@@ -171,7 +171,6 @@ def metrics(problem: Problem, training: Training, validation: ValidationScores) 
         engine=EngineSummary(ran=False, reason="Plain AutoML did not run."),
         model=training.summary,
         leaderboard=training.leaderboard,
-        importance=training.importance,
         random_split=training.random_split,
         notes=(*filter(None, [problem.metric.reason]), *training.notes),
         versions=package_versions(),

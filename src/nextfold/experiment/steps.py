@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nextfold.experiment import automl, finishing, record
+from nextfold.experiment.explaining import explain
 from nextfold.experiment.nested import OuterCut, OuterCuts
 from nextfold.experiment.progress import Steps, shown
 from nextfold.experiment.reference import reference_predictions
@@ -90,11 +91,12 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
         finishing.save_validation(problem, validated, staged.path)
         manifest = record.save_models(experiment, training, validated.calibration, data, staged)
         manifest = replace(manifest, outer_searches=tuple(cut.record for cut in outer))
+        predictor = RunPredictor(reader, training.model, validated.calibration, reader.schema)
+        effects = explain(experiment, training, predictor, manifest, staged.path)
         period = finishing.start_reload(
             problem, manifest, training.model.history, staged.path, reload
         )
         metrics = automl.added_to(record.metrics(problem, training, validated.scores), plain)
-        predictor = RunPredictor(reader, training.model, validated.calibration, reader.schema)
         predicted = predictor.over(period, settings.jobs)
         cuts = [cut.tested for cut in outer]
         if settings.test and len(plan.test):
@@ -105,7 +107,7 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
                 )
             ]
         metrics = finishing.with_test_scores(metrics, cuts, manifest, staged)
-        metrics = replace(metrics, reload=reload.finish(predicted.values))
+        metrics = replace(metrics, effects=effects, reload=reload.finish(predicted.values))
         steps.done("scoring")
 
         finishing.publish(staged.path, manifest, replace(metrics, seconds=steps.seconds()))

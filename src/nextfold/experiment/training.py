@@ -15,7 +15,7 @@ from nextfold.features import Context, Reader
 from nextfold.features.backtest import Backtest
 from nextfold.learners import FinalModel
 from nextfold.records.manifest import FinalModelKind, SearchRecord
-from nextfold.records.metrics import Importance, LeaderboardEntry, ModelSummary, RandomSplit
+from nextfold.records.metrics import LeaderboardEntry, ModelSummary, RandomSplit
 from nextfold.sampling import sample
 from nextfold.scoring import Problem, Validation
 from nextfold.scoring.calibration import natural_range
@@ -23,7 +23,6 @@ from nextfold.scoring.metrics import parse_threshold
 from nextfold.scoring.natural_range import NaturalRange
 from nextfold.search import Budget, Caps, Development, Rows, Selection, final
 from nextfold.search.development import capped
-from nextfold.search.importance import importance
 from nextfold.search.loop import Suggestions
 from nextfold.search.random_split import random_split_claim
 from nextfold.splits.inner import InnerCuts
@@ -41,7 +40,6 @@ class Training:
     validation: Validation
     summary: ModelSummary
     leaderboard: tuple[LeaderboardEntry, ...]
-    importance: tuple[Importance, ...] = ()
     random_split: RandomSplit | None = None
     notes: tuple[str, ...] = ()
     record: SearchRecord | None = None
@@ -95,7 +93,6 @@ def train(
             selection = search.replay(development, tried, dict(replay.weights))
         else:
             selection = search.select(development, settings, budget, own, suggestions, progress)
-        rises = importance(selection.members, development)
         kind, reason = replay.final_model if replay else _kind(problem, development, selection)
         progress(f"Final model: {kind} of {', '.join(selection.weights)}")
         refits = _Refits(selection, development, caps, jobs, None if replay else budget, replay)
@@ -108,7 +105,6 @@ def train(
         validation=Validation(validated, development.fold, selection.predicted),
         summary=search_summary.model(problem, selection.weights, kind, reason),
         leaderboard=search_summary.leaderboard(problem, development, selection),
-        importance=tuple(Importance(input=name, increase=rise) for name, rise in rises),
         random_split=claim,
         notes=search_summary.notes(problem, selection, caps, kind),
         record=SearchRecord(

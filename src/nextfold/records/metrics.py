@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+from nextfold.explain import Effect
 from nextfold.records.manifest import FinalModelKind
 from nextfold.scoring.results import Scores, ValidationScores
 from nextfold.settings.table import Task
@@ -68,14 +69,6 @@ class LeaderboardEntry:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Importance:
-    """How much the validation loss rises when one input is shuffled."""
-
-    input: str
-    increase: float
-
-
-@dataclass(frozen=True, kw_only=True)
 class RandomSplit:
     """One quick model's score on random cuts, and on the plan's folds."""
 
@@ -122,7 +115,7 @@ class Metrics:
     engine: EngineSummary
     model: ModelSummary
     leaderboard: tuple[LeaderboardEntry, ...]
-    importance: tuple[Importance, ...]
+    effects: tuple[Effect, ...] = ()
     random_split: RandomSplit | None
     notes: tuple[str, ...]
     versions: dict[str, str]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from nextfold.report import canvas, charts, tables, words
+from nextfold.report import canvas, charts, effects, tables, words
 from nextfold.report.methods import methods, threshold_goal
 from nextfold.report.record import Record
 from nextfold.report.summary import summarise
@@ -54,7 +54,13 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"canvas": canvas, "charts": charts, "tables": tables, "words": words}
+    environment.globals |= {
+        "canvas": canvas,
+        "charts": charts,
+        "effects": effects,
+        "tables": tables,
+        "words": words,
+    }
     environment.filters |= {
         "figure": words.figure,
         "span": words.span,

@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from nextfold.errors import CheckError, InputError
+from nextfold.explain import Background
 from nextfold.learners import FinalModel
 from nextfold.records import Manifest, format1
 from nextfold.records.files import checksum
 from nextfold.records.manifest import OWN_CODE
 from nextfold.saving import read_model
+
+BACKGROUND = "background"
 
 
 @dataclass(frozen=True)
@@ -27,18 +30,31 @@ class ModelFiles:
         if self.manifest.settings.engine == "only":
             import nextfold.engine.model  # noqa: F401  (marks its classes as saved)
         if not format1.is_model(path):
-            return read_model(
-                lambda name: self._read(f"{path}/{name}"),
-                lambda name: self._load_code(f"{path}/{name}", pickle.loads),
-            )
+            return self._saved(path)
         try:
             return format1.read_model(self._read(path), allow_code=False)
         except format1.HoldsCode:
             return self._load_code(path, lambda data: format1.read_model(data, allow_code=True))
 
+    def background(self, which: str) -> Background:
+        """The rows from which that model's reasons start."""
+        path = self.manifest.models[which]
+        if format1.is_model(path):
+            raise InputError(
+                f'"{self.folder}" was made by a release that saved nothing to explain with. '
+                "Make it anew with nextfold reproduce."
+            )
+        return self._saved(f"{path}/{BACKGROUND}")
+
     def own_code(self) -> dict[str, Any]:
         """The keywords of `nextfold.run` that were given as Python objects."""
         return self._load_code(OWN_CODE, pickle.loads) if self.manifest.own_code else {}
+
+    def _saved(self, path: str) -> Any:
+        return read_model(
+            lambda name: self._read(f"{path}/{name}"),
+            lambda name: self._load_code(f"{path}/{name}", pickle.loads),
+        )
 
     def _read(self, name: str) -> bytes:
         path = self.folder / name

@@ -106,10 +106,6 @@ class Development:
             self._trainers[fold] = trainer
         return trainer
 
-    def truth(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        weights = self.rows.weights
-        return self.rows.actual[rows], None if weights is None else weights[rows]
-
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Spread ``work`` over the threads, last item first: later time folds are the larger."""
         return list(self.pool.map(work, list(items)[::-1]))[::-1]
