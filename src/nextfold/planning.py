@@ -122,7 +122,7 @@ def plan(data: Any, *, cv: Any = None, **options: Any) -> AuditedPlan:
 def _unseen(table: Table, settings: PlanSettings) -> np.ndarray | None:
     if settings.test_size != "unseen":
         return None
-    from nextfold.runs.reference import unseen_rows  # Other plans need none of a run's libraries.
+    from nextfold.reference_run import unseen_rows  # Other plans need none of a run's libraries.
 
     return unseen_rows(table, settings)
 

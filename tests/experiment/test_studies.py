@@ -1,5 +1,7 @@
 """Nested evaluation and the reference, through whole runs."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,3 +79,26 @@ def test_a_frozen_estimator_is_used_as_it_is_when_the_test_comes_later(train, ma
 def test_a_reference_that_fails_is_refused_by_name(train, machines):
     with pytest.raises(nf.InputError, match=r'(?s)reference failed.*"a", "b"'):
         train(machines, group="machine", reference=LogisticRegression())
+
+
+@pytest.mark.parametrize("rule", [{"group": "machine"}, {"time": "day"}, {}])
+def test_an_earlier_run_is_compared_only_on_rows_that_it_never_saw(train, machines, rule):
+    table = machines.assign(day=pd.date_range("2024-01-01", periods=240))
+    old = train(table.head(224), features=["a"], **rule)
+    options = {"features": ["a", "b"], "reference": old.path, **rule}
+    with pytest.raises(nf.InputError, match=r"trained on \d+ rows of .*--test-size unseen"):
+        train(table, **options, test_size=0.5)
+    new = train(table, **options, test_size="unseen", test=False)
+    saved = predictions(nf.test(new, table))
+    trained = json.loads((old.path / "splits.json").read_text())["development"]
+    assert set(saved["row"]).isdisjoint(trained)
+    assert 40 <= len(saved) <= 64
+    assert nf.load(new.path).metrics["test"]["reference"]["gain"] > 1
+    assert new.manifest.settings.reference == f"../{old.path.name}"
+    if "time" not in rule:
+        np.testing.assert_allclose(saved["reference"], old.predict(table.iloc[saved["row"]]))
+
+
+def test_a_run_of_another_target_is_no_reference(train, machines):
+    with pytest.raises(nf.InputError, match='predicts "a"'):
+        train(machines, reference=train(machines, target="a"))

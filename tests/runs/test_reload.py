@@ -15,7 +15,7 @@ from nextfold.runs import reload
 def check(made):
     reload.keep_server()
     rows = pd.read_csv(made / "sales.csv")
-    predicted = nf.load(made / "scored").raw_predictions(rows)
+    predicted = nf.load(made / "scored").predictor("tested")(rows).values
 
     def check(change, folder=made / "scored"):
         with reload.ReloadCheck() as other:

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from nextfold.experiment.validating import Validated
 from nextfold.features.backtest import tested_rows
 from nextfold.features.history import History
 from nextfold.records import Manifest, Metrics, write_manifest, write_metrics
-from nextfold.records.manifest import TEST_PREDICTIONS, VALIDATION_PREDICTIONS
+from nextfold.records.manifest import TEST_PREDICTIONS
 from nextfold.report import write_report
 from nextfold.runs.earlier_tests import earlier_tests
 from nextfold.runs.folder import Staged
@@ -24,7 +23,6 @@ from nextfold.scoring import (
     ValidationScores,
     score_nested,
     score_test,
-    validation_frame,
 )
 from nextfold.splits.origins import cut_origins
 from nextfold.table.csv import write_csv
@@ -35,11 +33,6 @@ def seconds_needed(problem: Problem) -> float:
     outputs = max(len(problem.target.classes), 3) + len(problem.table.frame.columns) / 4
     passes = 2 if problem.settings.horizon else 1  # rolling baselines read every row again
     return 0.4 + 1e-6 * (passes * len(problem.table.frame) + outputs * len(problem.plan.tested))
-
-
-def save_validation(problem: Problem, validated: Validated, folder: Path) -> None:
-    frame = validation_frame(problem, validated.validation, validated.calibration)
-    write_csv(frame, folder / VALIDATION_PREDICTIONS)
 
 
 def test_period(problem: Problem, history: History | None) -> Period:

@@ -7,8 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from nextfold.errors import InputError
+from nextfold.experiment.retraining import save_experiment
 from nextfold.experiment.setup import Experiment
 from nextfold.experiment.training import Training
+from nextfold.experiment.validating import Validated
+from nextfold.monitoring import save_summary
 from nextfold.records import Manifest, Metrics
 from nextfold.records.manifest import (
     OWN_CODE,
@@ -16,13 +19,14 @@ from nextfold.records.manifest import (
     VALIDATION_PREDICTIONS,
     DataRecord,
     PlanFingerprints,
+    SearchRecord,
     TimeLimits,
 )
 from nextfold.records.metrics import EngineSummary, package_versions
 from nextfold.runs.folder import Staged, relative_path
 from nextfold.runs.run import Run
 from nextfold.saving import write_model, write_pickle
-from nextfold.scoring import Calibration, Problem
+from nextfold.scoring import Problem, validation_frame
 from nextfold.scoring.results import ValidationScores
 from nextfold.table import Schema, fingerprint, load_table
 from nextfold.table.csv import write_csv
@@ -50,20 +54,26 @@ def save_inputs(experiment: Experiment, staged: Staged) -> DataRecord:
     )
 
 
-def save_models(
+def save_training(
     experiment: Experiment,
     training: Training,
-    calibration: Calibration,
+    validated: Validated,
+    outer_searches: tuple[SearchRecord, ...],
     data: DataRecord,
     staged: Staged,
 ) -> Manifest:
-    """Save the final models, and return the manifest."""
+    """Save the final models and what was learned beside them, and return the manifest."""
     problem, plan = experiment.problem, experiment.plan
     models, schema_of_all = {"tested": training.model}, None
     if training.of_all_rows:
         models["all"], schema_of_all = training.of_all_rows
     for name, model in models.items():
         write_model(model, staged.path / "model" / name)
+    frame = validation_frame(problem, validated.validation, validated.calibration)
+    write_csv(frame, staged.path / VALIDATION_PREDICTIONS)
+    save_summary(
+        problem, experiment.reader.schema, validated.scores.strongest_baseline, staged.path
+    )
     command = _command(experiment, data, staged.output)
     folder, given = relative_path(staged.output, Path.cwd()), "" if data.path else ", data=data"
     given += ", trust=True" if experiment.own_code else ""
@@ -76,6 +86,7 @@ def save_models(
         settings=problem.settings.model_copy(update=paths),
         command=command,
         python=None if command else f'nf.reproduce({folder!r}, "NEW_FOLDER"{given})',
+        retrain=save_experiment(experiment, data, staged),
         own_code=bool(experiment.own_code),
         python_version=platform.python_version(),
         data=data,
@@ -87,9 +98,10 @@ def save_models(
         schema=experiment.reader.schema,
         schema_of_all=schema_of_all,
         own_columns=experiment.reader.own_columns,
-        calibration=calibration,
+        calibration=validated.calibration,
         time_limits=_time_limits(problem),
         search=training.record,
+        outer_searches=outer_searches,
     )
 
 

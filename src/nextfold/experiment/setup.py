@@ -12,8 +12,8 @@ from nextfold.features.backtest import Backtest
 from nextfold.planning import AuditedPlan, audited
 from nextfold.records import read_metrics
 from nextfold.records.files import read_json
+from nextfold.reference_run import check_reference, reference_run
 from nextfold.runs.recorded import recorded_table
-from nextfold.runs.reference import check_reference, reference_run
 from nextfold.runs.run import Run
 from nextfold.scoring import Problem, choose_metric
 from nextfold.settings import PlanSettings, Settings

@@ -88,24 +88,18 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
 
         steps.say("Scoring, and reloading in a fresh process")
         validated = validate(experiment, training.validation)
-        finishing.save_validation(problem, validated, staged.path)
-        manifest = record.save_models(experiment, training, validated.calibration, data, staged)
-        manifest = replace(manifest, outer_searches=tuple(cut.record for cut in outer))
+        searches = tuple(cut.record for cut in outer)
+        manifest = record.save_training(experiment, training, validated, searches, data, staged)
         predictor = RunPredictor(reader, training.model, validated.calibration, reader.schema)
         effects = explain(experiment, training, predictor, manifest, staged.path)
-        period = finishing.start_reload(
-            problem, manifest, training.model.history, staged.path, reload
-        )
+        period = finishing.start_reload(problem, manifest, predictor.history, staged.path, reload)
         metrics = automl.added_to(record.metrics(problem, training, validated.scores), plain)
         predicted = predictor.over(period, settings.jobs)
         cuts = [cut.tested for cut in outer]
         if settings.test and len(plan.test):
             rivals = {"automl": plain.predicted, **reference}
-            cuts = [
-                finishing.tested_cut(
-                    problem, predicted, validated.calibration, validated.scores, rivals
-                )
-            ]
+            calibration, scores = validated.calibration, validated.scores
+            cuts = [finishing.tested_cut(problem, predicted, calibration, scores, rivals)]
         metrics = finishing.with_test_scores(metrics, cuts, manifest, staged)
         metrics = replace(metrics, effects=effects, reload=reload.finish(predicted.values))
         steps.done("scoring")

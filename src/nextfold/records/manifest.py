@@ -73,6 +73,8 @@ class Manifest:
     ----------
     command, python
         The command that repeats the run or, where there can be none, the line of Python.
+    retrain
+        The command that trains on a newer table, with this run as the reference.
     own_code
         Whether the user gave estimators or a metric function, which `OWN_CODE` holds.
     python_version
@@ -91,6 +93,7 @@ class Manifest:
     settings: Settings
     command: str | None
     python: str | None
+    retrain: str | None = None
     own_code: bool
     python_version: str
     data: DataRecord

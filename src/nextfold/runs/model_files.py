@@ -30,7 +30,7 @@ class ModelFiles:
         if self.manifest.settings.engine == "only":
             import nextfold.engine.model  # noqa: F401  (marks its classes as saved)
         if not format1.is_model(path):
-            return self._saved(path)
+            return self.saved(path)
         try:
             return format1.read_model(self._read(path), allow_code=False)
         except format1.HoldsCode:
@@ -44,13 +44,13 @@ class ModelFiles:
                 f'"{self.folder}" was made by a release that saved nothing to explain with. '
                 "Make it anew with nextfold reproduce."
             )
-        return self._saved(f"{path}/{BACKGROUND}")
+        return self.saved(f"{path}/{BACKGROUND}")
 
     def own_code(self) -> dict[str, Any]:
         """The keywords of `nextfold.run` that were given as Python objects."""
         return self._load_code(OWN_CODE, pickle.loads) if self.manifest.own_code else {}
 
-    def _saved(self, path: str) -> Any:
+    def saved(self, path: str) -> Any:
         return read_model(
             lambda name: self._read(f"{path}/{name}"),
             lambda name: self._load_code(f"{path}/{name}", pickle.loads),

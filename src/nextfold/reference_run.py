@@ -3,15 +3,12 @@
 import numpy as np
 
 from nextfold.errors import InputError
+from nextfold.monitoring import trained_on
 from nextfold.runs.run import Run
 from nextfold.settings import TableSettings
 from nextfold.splits import Plan
 from nextfold.table import Table, Target
 from nextfold.table.names import counted, quoted
-
-
-def trained_on(run: Run, table: Table) -> np.ndarray:
-    raise InputError("An earlier run cannot be the reference yet.")
 
 
 def reference_run(table: Table, settings: TableSettings, *, trust: bool = False) -> Run | None:
