@@ -83,6 +83,7 @@ def test_a_finding_that_undermines_the_score_stands_beside_the_verdict():
 def test_the_label_that_was_held_out_is_named():
     summary = summarise(record(settings={"fold_column": "clinic"}, held_out=("North",)))
     assert 'where "clinic" is "North"' in summary.facts["Tested on"]
+    assert "--outer-folds all" in summary.notes[0]
 
 
 def test_plain_automl_gets_its_paired_gain_or_the_reason_for_its_absence():
@@ -139,3 +140,9 @@ def test_a_run_of_format_1_is_rendered(archive, tmp_path):
     assert summarise(Record.read(folder)).answer in unescape(summary_html(folder))
     assert "<h2>Methods</h2>" in page
     assert "automl/README.html" not in page
+
+
+def test_the_engines_report_is_linked_where_it_exists(tmp_path):
+    folder = shutil.copytree(SAVED / "format-1", tmp_path / "run")
+    write_report(folder)
+    assert '<a href="automl/README.html">' in (folder / "report.html").read_text("utf-8")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pydantic import TypeAdapter
+from sklearn.linear_model import LinearRegression
 
 from nextfold.records.storage import to_json
 from nextfold.scoring import Validation
@@ -143,7 +144,7 @@ def test_counts_and_their_bounds_are_never_negative(calibrated):
 
 def test_a_negative_test_target_does_not_open_the_range(calibrated, problem_of):
     frame = pd.DataFrame({"x": np.arange(100.0), "y": np.arange(100.0)})
-    frame.loc[problem_of(frame).plan.test, "y"] = -1.0
+    frame.loc[problem_of(frame).plan.test, "y"] *= -0.1
     assert calibrated(frame, lambda rows: rows["x"]).calibration.natural_range.low == 0
 
 
@@ -199,3 +200,18 @@ def test_awkward_residuals_give_finite_bounds_around_the_prediction(calibrated, 
     found = run.predict(frame)
     assert np.isfinite(found[["lower", "upper"]]).all(axis=None)
     assert found["prediction"].between(found["lower"], found["upper"]).all()
+
+
+def test_a_run_scores_saves_and_predicts_the_same_limited_numbers(train):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=400)
+    frame = pd.DataFrame({"x": x, "y": np.maximum(3 * x + rng.normal(size=400), 0)})
+    line = {"candidates": {"line": LinearRegression()}, "algorithms": ["Baseline"]}
+    run = train(frame, metric="mae", level=0.8, **line)
+    saved = pd.read_csv(run.path / "test_predictions.csv")
+    predicted = run.predict_frame(frame.iloc[saved["row"]])[["prediction", "lower", "upper"]]
+    assert predicted.to_numpy() == pytest.approx(saved[predicted.columns].to_numpy())
+    assert saved["prediction"].min() == saved["lower"].min() == 0
+    test = run.metrics["test"]
+    assert test["model"] == pytest.approx((saved["actual"] - saved["prediction"]).abs().mean())
+    assert test["prediction_interval"]["level"] == 0.8

@@ -97,13 +97,18 @@ def _of_subgroups(test: Scores) -> Iterator[str]:
 
 def _few_groups(record: Record) -> Iterator[str]:
     test, plan = record.metrics.test, record.run.plan
-    if test is None or record.outer_cuts or not test.groups or test.groups >= _FEW_TEST_GROUPS:
+    if test is None or record.outer_cuts:
         return
-    if not plan["test"]["new_groups"]:  # Known groups are all tested already.
+    if test.held_out:
+        count, unit, folds = len(test.held_out), "fold label", "all"
+    elif test.groups and plan["test"]["new_groups"]:  # Known groups are all tested already.
+        groups = plan["development"]["groups"] + plan["test"]["new_groups"]
+        count, unit = test.groups, "group"
+        folds = "all" if groups <= _MOST_OUTER_CUTS and not test.ahead else "5"
+    else:
         return
-    groups = plan["development"]["groups"] + plan["test"]["new_groups"]
-    folds = "all" if groups <= _MOST_OUTER_CUTS and not test.ahead else "5"
-    yield (
-        f"The test set has only {counted(test.groups, 'group')}, so the score depends on which "
-        f"were drawn. To test more of them, use --outer-folds {folds}."
-    )
+    if count < _FEW_TEST_GROUPS:
+        yield (
+            f"The test set has only {counted(count, unit)}, so the score depends much on that "
+            f"choice. To test the others too, use --outer-folds {folds}."
+        )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nextfold.report.record import Record
-from nextfold.report.words import capital, figure, interval, rule_name
+from nextfold.report.words import capital, counted, figure, interval, rule_name
 from nextfold.scoring.results import Comparison, Evaluation, RuleComparison, Scores
 
 _WORST_FIRST = ("worse", "inconclusive", "better")
@@ -87,6 +87,9 @@ def _grounds(record: Record, test: Scores, rule: Comparison, theirs: str) -> str
         share = abs(rule.gain / rule.baseline)
         amount = f"{share:.0%}" if 0.01 <= share < 0.99 else f"{figure(100 * share)}%"
         change = f"{amount} {'lower' if rule.gain > 0 else 'higher'}"
+    if record.outer_cuts:
+        cuts = counted(record.outer_cuts, "outer cut")
+        return f"Over {cuts}, the procedure's {record.metric} is {change} than {theirs}."
     unseen = "groups" if test.score_by == "group" else "rows"
     return f"On {unseen} that it never saw, its {record.metric} is {change} than {theirs}."
 
