@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nextfold.splits.durations import wall_clock
 from nextfold.splits.plan import Fold, Plan
 from nextfold.table.table import Groups, Table, Times
+from nextfold.timeline import wall_clock
 
 BLANK, DEVELOPMENT, TRAIN, GAP, PURGED, VALIDATION, TEST, UNUSED = range(8)
 COLUMNS = 420
