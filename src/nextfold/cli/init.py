@@ -1,6 +1,5 @@
 """``nextfold init``: show a table's columns, and write an experiment file to start from."""
 
-import json as jsonlib
 import os
 import shlex
 from dataclasses import asdict, dataclass, replace
@@ -13,6 +12,7 @@ from nextfold.cli.output import Result
 from nextfold.errors import InputError
 from nextfold.settings.parse import parse_settings, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
+from nextfold.settings.toml import toml_key, toml_value
 
 if TYPE_CHECKING:
     from nextfold.table.survey import Survey
@@ -175,10 +175,10 @@ def _experiment(
     reading = settings.model_dump(include=set(ReadSettings.model_fields), exclude_defaults=True)
     lines = [
         "# Paths are relative to this file. Flags of `nextfold run` override these keys.",
-        _key("data", _relative(data, output.parent)),
+        toml_key("data", _relative(data, output.parent)),
         "",
         "# The column to predict." + (" This is a guess: check it." if guessed else ""),
-        _key("target", settings.target),
+        toml_key("target", settings.target),
         "",
         "# What will be new when you use the model?",
         "# A later period: name the time column.",
@@ -187,44 +187,35 @@ def _experiment(
         *_choices("group", roles.groups, roles.group_on, "customer_id"),
         '# With both, say which: "time" (later rows of known groups), "group" (new groups),',
         '# "group-time" (new groups in a later period), "hybrid" or "time-per-group".',
-        _key("split", "time", on=roles.time_on and roles.group_on),
+        toml_key("split", "time", on=roles.time_on and roles.group_on),
         "# If you learn the outcomes as time goes on: how far you predict before you learn them.",
         "# The model then uses the newest outcomes. With several series, name the group too.",
-        _key("horizon", horizon or "7d", on=False),
+        toml_key("horizon", horizon or "7d", on=False),
         "",
         "# No inputs: row numbers, and whatever is not yet known when you predict.",
-        _key("drop", counters, on=bool(counters)),
+        toml_key("drop", counters, on=bool(counters)),
         "# Columns whose numbers are codes.",
-        _key("categorical", [], on=False),
+        toml_key("categorical", [], on=False),
         "# Columns of free text. A run finds them from their values.",
-        _key("text", texts, on=False),
+        toml_key("text", texts, on=False),
         "",
         "# How the file is read.",
-        *(f"# To settle: {_toml(mistake)[1:-1]}" for mistake in found.mistakes),
-        *(_key(option, value) for option, value in reading.items()),
+        *(f"# To settle: {toml_value(mistake)[1:-1]}" for mistake in found.mistakes),
+        *(toml_key(option, value) for option, value in reading.items()),
         *(
-            _key(option, example, on=False)
+            toml_key(option, example, on=False)
             for option, example in (("missing", ["-999"]), ("decimal", ","), ("date_order", "dmy"))
             if option not in reading
         ),
         "",
         "# Seconds of wall time for the whole run.",
-        _key("budget", 60),
+        toml_key("budget", 60),
     ]
     return "\n".join(lines) + "\n"
 
 
 def _choices(option: str, candidates: list[Any], on: bool, example: str) -> list[str]:
     return [
-        _key(option, names[0] if len(names) == 1 else names, on=on and not place)
+        toml_key(option, names[0] if len(names) == 1 else names, on=on and not place)
         for place, names in enumerate(candidates[:3] or [(example,)])
     ]
-
-
-def _key(option: str, value: Any, on: bool = True) -> str:
-    return f"{'' if on else '# '}{option} = {_toml(value)}"
-
-
-def _toml(value: Any) -> str:
-    """JSON's strings, numbers and lists are TOML's too, but for the delete character."""
-    return jsonlib.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -23,7 +23,13 @@ from nextfold.table.labels import (
     without_views,
 )
 from nextfold.table.values.date_columns import datetimes
-from nextfold.table.values.dates import COUNTED_FORMATS, lack_years, parse_pattern, parse_stamps
+from nextfold.table.values.dates import (
+    COUNTED_FORMATS,
+    lack_years,
+    parse_pattern,
+    parse_stamps,
+    plain_stamps,
+)
 from nextfold.table.values.numbers import has_padded_digits, parse_numbers
 from nextfold.table.values.spelling import AmbiguousError, Spelling
 from nextfold.table.values.time_numbers import find_date_format
@@ -240,6 +246,8 @@ def guess_kind(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
         return "category"
     if _mostly(~(np.isnan(parse_numbers(text, ".")) & np.isnan(parse_numbers(text, ","))), rows):
         return "number"
+    if plain_stamps(text):
+        return "datetime"
     if spelling.learning and lack_years(text):
         return "category"
     dates = np.any([~np.isnat(read) for read in parse_stamps(text).readings.values()], axis=0)

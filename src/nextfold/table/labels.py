@@ -81,7 +81,8 @@ def canonical(text: pa.Array) -> pa.Array:
 
 def loose(text: pa.Array) -> pa.Array:
     """One key for Pump-1, PUMP 1 and pump_1. A sign or a grade, as in -1 and A-, still counts."""
-    return pc.replace_substring_regex(pc.utf8_lower(text), r"(?:\s+|[_-])([\pL\pN])", r" \1")
+    text = pc.replace_substring(pc.utf8_lower(text), "\u2019", "'")
+    return pc.replace_substring_regex(text, r"(?:\s+|[_\p{Pd}])([\pL\pN])", r" \1")
 
 
 class LooseIndex:
@@ -98,8 +99,8 @@ class LooseIndex:
 
     @staticmethod
     def _keys(labels: Sequence[object]) -> pd.Index:
-        text = pa.array([str(label) for label in labels], pa.large_string())
-        return pd.Index(loose(canonical(text)).to_pandas())
+        index = labels if isinstance(labels, pd.Index) else pd.Index(labels, dtype=object)
+        return pd.Index(loose(canonical(arrow_text(index))).to_pandas())
 
 
 def as_labels(column: pd.Series, missing: Collection[str] = ()) -> pd.Categorical:

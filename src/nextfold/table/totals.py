@@ -26,7 +26,7 @@ def refuse_summary_rows(source: str, cells: pd.DataFrame) -> None:
         if (rows := _summary_rows(cells, column)).any() and not rows.all():
             below = len(rows) - int(rows.argmax())
             way_out = (
-                f"Use --footer-rows {below} to leave out the last {below}"
+                f"Use --footer-rows {below} to end the table above them"
                 if below <= rows.sum() + 5 and rows[-below:].sum() * 3 > below
                 else "Remove them"
             )

@@ -59,7 +59,10 @@ def open_lines(path: Path, encoding: str) -> Iterator[Iterator[str]]:
 def refuse_zero_bytes(path: Path, text: str, encoding: str) -> None:
     """They are valid UTF-8, but mean that the file is in another encoding."""
     if "\0" in text:
-        raise InputError(f'"{path}" has zero bytes, so it is not {encoding} text. {_GIVE_ENCODING}')
+        raise InputError(
+            f'"{path}" has zero bytes, so it is not {encoding} text. {_GIVE_ENCODING} If they only '
+            "pad its cells, remove them."
+        )
 
 
 @contextmanager

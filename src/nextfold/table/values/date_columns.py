@@ -81,7 +81,7 @@ def _stamps(
 ) -> tuple[np.ndarray, timezone | None]:
     """Each distinct text's time (in UTC when there is a zone), and the zone."""
     known = mask(text.is_valid())
-    advice = "or give their spelling with --date-format"
+    advice = "or give their spelling with --date-format (excel for a spreadsheet's day numbers)"
     pattern = spelling.date_format(column)
     if pattern and (dates := parse_pattern(text, pattern)).notna().any():
         refuse_strays(column, codes, text, dates.isna() & known, "dates", advice)

@@ -11,6 +11,7 @@ from nextfold.table.labels import canonical, distinct, spread
 
 _FEW_VALUES = 10
 _MANY_VALUES = 50
+_MANY_NAMES = 200
 _SAMPLE_VALUES = 1000
 _SENTENCE_WORDS = 4
 # Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between their words.
@@ -46,11 +47,11 @@ def is_free_text(column: pd.Series) -> bool:
     if _are_lists(values):
         return True
     # Ids differ in their digits alone, so few values are left once those are gone.
-    if not is_varied or 2 * len(set(words)) < len(values):
+    if not is_varied or len(set(words)) < min(len(values) / 2, _MANY_VALUES):
         return False
-    if np.mean([len(each) > 1 for each in words]) >= 0.5:
+    if np.mean([len(w) > 1 or " " in value for w, value in zip(words, values, strict=True)]) >= 0.5:
         return True
-    return len(used) > _MANY_VALUES and rows_per_value < 3 and _are_names(values)
+    return len(used) > _MANY_NAMES and rows_per_value < 3 and _are_names(values)
 
 
 def _words(value: str) -> tuple[str, ...]:
