@@ -100,7 +100,8 @@ def _suggested_roles(found: "Survey", settings: TableSettings) -> _Roles:
     """Of the suggestions, the best time is switched on, or else the best group."""
     used = {settings.target, *settings.group, *settings.time}
     times = [settings.time] if settings.time else [t for t in found.times if used.isdisjoint(t)]
-    groups = [settings.group] if settings.group else [(g,) for g in found.groups if g not in used]
+    others: list[tuple[str, ...]] = [(name,) for name in found.groups if name not in used]
+    groups = [settings.group] if settings.group else others
     time_on = bool(settings.time or (times and not settings.group))
     return _Roles(times, groups, time_on, bool(settings.group or (groups and not time_on)))
 

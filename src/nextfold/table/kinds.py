@@ -26,7 +26,7 @@ from nextfold.table.values.date_columns import datetimes
 from nextfold.table.values.dates import (
     COUNTED_FORMATS,
     lack_years,
-    parse_pattern,
+    parse_date_format,
     parse_stamps,
     plain_stamps,
 )
@@ -239,7 +239,7 @@ def guess_kind(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
     if (
         pattern
         and pattern not in COUNTED_FORMATS
-        and _mostly(parse_pattern(text, pattern).notna(), rows)
+        and _mostly(parse_date_format(text, pattern).notna(), rows)
     ):
         return "datetime"
     if not pc.any(pc.match_substring_regex(text, r"\d")).as_py():
@@ -272,7 +272,7 @@ def _counts_time(column: pd.Series, spelling: Spelling) -> bool:
     if given == "number":
         return column.dtype.kind != "M"
     first = canonical(distinct(column.iloc[:_SAMPLE_ROWS])[1])
-    if given and parse_pattern(first, given).notna().any():
+    if given and parse_date_format(first, given).notna().any():
         if given == "%Y.%m" and pc.any(pc.match_substring_regex(first, r"\.0\d")).as_py():
             spelling.learn(column, date_format="%Y.%02m")
         return False

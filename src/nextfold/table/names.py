@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 
-def fold(name: object) -> str:
+def plain_name(name: object) -> str:
     """A name without the differences that people overlook: case, spaces and underscores."""
     text = unicodedata.normalize("NFKC", str(name)).casefold()
     return " ".join(text.replace("_", " ").split())
@@ -18,8 +18,8 @@ def find(name: str, columns: Sequence[str]) -> str | None:
     """The column of that name or, failing that, the only one that looks the same."""
     if name in columns:
         return name
-    folded = fold(name)
-    alike = [column for column in columns if fold(column) == folded]
+    plain = plain_name(name)
+    alike = [column for column in columns if plain_name(column) == plain]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -27,8 +27,8 @@ def find_all(names: Iterable[str], columns: Sequence[str]) -> dict[str, str | No
     """``find`` for each name, in time that grows with the columns and not with their square."""
     exact, alike = set(columns), defaultdict(list)
     for column in columns:
-        alike[fold(column)].append(column)
-    return {name: name if name in exact else find(name, alike[fold(name)]) for name in names}
+        alike[plain_name(column)].append(column)
+    return {name: name if name in exact else find(name, alike[plain_name(name)]) for name in names}
 
 
 def index_names(frame: pd.DataFrame) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from nextfold.settings.parse import did_you_mean, flag
 from nextfold.settings.table import TableSettings
 from nextfold.table.kinds import Use
-from nextfold.table.names import find, fold, quoted
+from nextfold.table.names import find, plain_name, quoted
 
 S = TypeVar("S", bound=TableSettings)
 
@@ -46,8 +46,8 @@ def wanted_names(settings: TableSettings, options: Sequence[str] = _ALL) -> list
 def may_be_numbers(settings: TableSettings) -> Callable[[str], bool]:
     """Whether a column's digits are a quantity, and not an id, a code or a time."""
     options = ("group", "categorical", "text", "fold_column", "time", "label_end")
-    spelled = {fold(name) for name in wanted_names(settings, options)}
-    return lambda name: fold(name) not in spelled
+    spelled = {plain_name(name) for name in wanted_names(settings, options)}
+    return lambda name: plain_name(name) not in spelled
 
 
 def match_columns(settings: S, columns: Sequence[str]) -> tuple[S, list[str]]:
@@ -138,6 +138,6 @@ def column_uses(settings: TableSettings, columns: Sequence[str]) -> dict[str, Us
         uses[settings.target] = "target"
     else:
         uses[settings.target] = "number" if settings.task == "regression" else "classes"
-    if settings.reference in columns:
+    if settings.reference and settings.reference in columns:
         uses[settings.reference] = uses[settings.target]
     return uses

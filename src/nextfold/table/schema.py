@@ -58,7 +58,7 @@ class Schema:
         inputs = cls.of_columns(table, rows, settings, names)
         columns = list(inputs.columns)
         if (times := table.times) and offered(settings.time):
-            kind = "datetime" if times.values.dtype.kind == "M" else "number"
+            kind: Kind = "datetime" if times.values.dtype.kind == "M" else "number"
             columns.append(Column(times.name, kind, "time", (), times.zone, parts(settings.time)))
         if (groups := table.groups) and group_is_input and offered(settings.group):
             seen = _seen(groups.codes[rows], groups.labels)

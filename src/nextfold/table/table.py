@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nextfold.table.labels import spread
-from nextfold.table.names import fold
+from nextfold.table.names import plain_name
 from nextfold.table.values.spelling import NO_VALUE_WORDS
 
 
@@ -97,8 +97,8 @@ def fingerprint(table: Table) -> str:
     Codes count as the numbers that they are, so that ``categorical`` leaves the table the same.
     """
     digest = hashlib.sha256(f"{len(table.frame)} {table.main_rows}".encode())
-    for name in sorted(table.frame.columns, key=fold):
-        digest.update(fold(name).encode() + b"\0")
+    for name in sorted(table.frame.columns, key=plain_name):
+        digest.update(plain_name(name).encode() + b"\0")
         column = table.frame[name]
         if name in (table.reading or {}).get("numbered_codes", ()):
             column = _as_numbers(column)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextfold.table.labels import mask
-from nextfold.table.names import LINE, fold
+from nextfold.table.names import LINE, plain_name
 
 HEAD_ROWS = 200
 """How many rows are looked at to find the header."""
@@ -23,7 +23,7 @@ def reach(row: Sequence[str]) -> int:
 
 def named(row: Sequence[str], wanted: Collection[str]) -> int:
     """How many of the wanted column names the row has."""
-    return len({fold(cell) for cell in row} & {fold(name) for name in wanted})
+    return len({plain_name(cell) for cell in row} & {plain_name(name) for name in wanted})
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
@@ -33,13 +33,17 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     if not usual:
         return 0
     filled = [sum(map(bool, map(str.strip, row))) for row in rows]
-    most, folded = max(filled), {fold(name) for name in wanted}
+    most, plain = max(filled), {plain_name(name) for name in wanted}
     wide = [r >= usual[0][0] and 2 * f > most for r, f in zip(reaches, filled, strict=True)]
-    # Titles are few, so the search need not fold every cell of a wide table.
+    # Titles are few, so the search need not compare every cell of a wide table.
     last = (wide.index(True) if any(wide) else len(rows)) + (20 if most < 100 else 3)
     return max(
         range(min(len(rows), last)),
-        key=lambda at: (len(folded.intersection(map(fold, rows[at]))), wide[at], filled[at] > 0),
+        key=lambda at: (
+            len(plain.intersection(map(plain_name, rows[at]))),
+            wide[at],
+            filled[at] > 0,
+        ),
     )
 
 

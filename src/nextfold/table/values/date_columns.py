@@ -23,7 +23,7 @@ from nextfold.table.values.dates import (
     COUNTED_FORMATS,
     counted_dates,
     lack_years,
-    parse_pattern,
+    parse_date_format,
     parse_stamps,
     plain_stamps,
 )
@@ -83,7 +83,7 @@ def _stamps(
     known = mask(text.is_valid())
     advice = "or give their spelling with --date-format (excel for a spreadsheet's day numbers)"
     pattern = spelling.date_format(column)
-    if pattern and (dates := parse_pattern(text, pattern)).notna().any():
+    if pattern and (dates := parse_date_format(text, pattern)).notna().any():
         refuse_strays(column, codes, text, dates.isna() & known, "dates", advice)
         values = dates.tz_localize(None).to_numpy("datetime64[us]")
         return _in_century(spelling, column, values, known & ("%y" in pattern)), dates.tz

@@ -1,6 +1,7 @@
-"""The table of date spellings that are made of digits alone or that name a period.
+"""The table of dates that are spelled in digits alone, or that name a period.
 
-A spelling is written as a strptime pattern, with ``%q`` for a quarter.
+The patterns are those of strptime, with ``%q`` for a quarter. After a point, ``%02m`` is a month
+of two digits, which as a float loses its last zero, and ``%m`` is one without a leading zero.
 """
 
 import re
@@ -61,15 +62,15 @@ _DIGITS = {"Y": _YEAR, "G": _YEAR, "q": "[1-4]", "j": r"\d{3}"}
 _DIRECTIVE = re.compile(r"%(02)?(\w)")
 
 
-def parse_spelling(text: pa.Array, spelling: str) -> np.ndarray:
+def parse_date_pattern(text: pa.Array, pattern: str) -> np.ndarray:
     """The start of each period that is spelled so, and NaT for the other texts."""
-    parts = pc.extract_regex(text, _regex(spelling))
+    parts = pc.extract_regex(text, _regex(pattern))
     fits = mask(parts.is_valid())
     dates = np.full(len(text), NO_DATE)
     if not fits.any():
         return dates
     fields = {}
-    for padded, letter in _DIRECTIVE.findall(spelling):
+    for padded, letter in _DIRECTIVE.findall(pattern):
         digits = parts.field(letter).filter(fits)
         # As floats, 2019.10 has become 2019.1, and 10.2020 has become 10.202.
         width = 4 if letter in "YG" else 2 if padded else 1
@@ -79,17 +80,17 @@ def parse_spelling(text: pa.Array, spelling: str) -> np.ndarray:
 
 
 @cache
-def _regex(spelling: str) -> str:
+def _regex(pattern: str) -> str:
     def field(found: re.Match[str]) -> str:
         letter, digits = found[2], _DIGITS.get(found[2], r"\d\d")
-        after_point = spelling[: found.start()].endswith(".")
+        after_point = pattern[: found.start()].endswith(".")
         if after_point and letter in "YG":
             digits = r"[12]\d{0,3}"
         elif letter in "dmV" and (after_point or found.start() == 0):
             digits = r"\d\d?"  # A number loses a leading zero.
         return f"(?P<{letter}>{digits})"
 
-    return "^" + _DIRECTIVE.sub(field, spelling).replace(".", "[.,]") + "$"
+    return "^" + _DIRECTIVE.sub(field, pattern).replace(".", "[.,]") + "$"
 
 
 def _dates(fields: dict[str, np.ndarray]) -> np.ndarray:

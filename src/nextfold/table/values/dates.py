@@ -16,7 +16,7 @@ from nextfold.table.values.date_patterns import (
     POSSIBLE_NUMBERS,
     TELLING_NUMBERS,
     full_year,
-    parse_spelling,
+    parse_date_pattern,
 )
 from nextfold.table.values.numbers import captured_number, parse_numbers
 
@@ -110,7 +110,7 @@ def parse_stamps(text: pa.Array) -> Stamps:
     }
     unread = np.all([np.isnat(dates) for dates in by_day.values()], axis=0)
     for period in PERIODS if unread.any() else ():
-        starts = parse_spelling(days.dictionary, period)
+        starts = parse_date_pattern(days.dictionary, period)
         by_day = {order: np.fmin(dates, starts) for order, dates in by_day.items()}
     readings = {
         order: dates[days.indices.to_numpy()] + since_midnight for order, dates in by_day.items()
@@ -142,13 +142,13 @@ def counted_dates(counts: np.ndarray, pattern: str) -> np.ndarray:
     return np.datetime64(origin, "us") + np.round(plausible).astype("timedelta64[ms]")
 
 
-def parse_pattern(text: pa.Array, pattern: str) -> pd.DatetimeIndex:
+def parse_date_format(text: pa.Array, pattern: str) -> pd.DatetimeIndex:
     """Read each text by a ``date_format``; NaT where it fails."""
     if pattern in COUNTED_FORMATS:
         counts = parse_numbers(pc.replace_substring(text, ",", "."), ".")
         return pd.DatetimeIndex(counted_dates(counts, pattern))
     if pattern in (*TELLING_NUMBERS, *POSSIBLE_NUMBERS):
-        return pd.DatetimeIndex(parse_spelling(text, pattern))
+        return pd.DatetimeIndex(parse_date_pattern(text, pattern))
     try:
         zoned = "%z" in pattern.lower()
         return pd.to_datetime(text.to_pylist(), format=pattern, errors="coerce", utc=zoned)

@@ -12,7 +12,11 @@ import pyarrow.compute as pc
 
 from nextfold.errors import InputError
 from nextfold.table.labels import canonical, distinct
-from nextfold.table.values.date_patterns import POSSIBLE_NUMBERS, TELLING_NUMBERS, parse_spelling
+from nextfold.table.values.date_patterns import (
+    POSSIBLE_NUMBERS,
+    TELLING_NUMBERS,
+    parse_date_pattern,
+)
 from nextfold.table.values.numbers import parse_numbers
 
 _SAMPLE_ROWS = 100_000
@@ -38,39 +42,37 @@ def find_date_format(column: pd.Series, date_order: str | None) -> str | None:
         return _only(fitting, name, text)
     fitting = _fitting(text, POSSIBLE_NUMBERS, date_order) if len(text) >= _FEWEST_VALUES else {}
     better = {
-        spelling: dates for spelling, dates in fitting.items() if _beats_numbers(dates, numbers)
+        pattern: dates for pattern, dates in fitting.items() if _beats_numbers(dates, numbers)
     }
-    even = {spelling: dates for spelling, dates in better.items() if _evenness(dates) >= _AS_EVEN}
+    even = {pattern: dates for pattern, dates in better.items() if _evenness(dates) >= _AS_EVEN}
     if better and not even:
         raise _question(name, text, list(better))
     return _only(even, name, text) if even else _count_format(numbers, name, text)
 
 
-def _fitting(
-    text: pa.Array, spellings: tuple[str, ...], order: str | None
-) -> dict[str, np.ndarray]:
-    """The spellings that read the most values, if that is nearly all, with their dates."""
+def _fitting(text: pa.Array, patterns: tuple[str, ...], order: str | None) -> dict[str, np.ndarray]:
+    """The patterns that read the most values, if that is nearly all, with their dates."""
     readings = {
-        spelling: parse_spelling(text, spelling)
-        for spelling in spellings
-        if _has_order(spelling, order) and _is_shown(spelling, text)
+        pattern: parse_date_pattern(text, pattern)
+        for pattern in patterns
+        if _has_order(pattern, order) and _is_shown(pattern, text)
     }
-    counts = {spelling: (~np.isnat(dates)).sum() for spelling, dates in readings.items()}
+    counts = {pattern: (~np.isnat(dates)).sum() for pattern, dates in readings.items()}
     needed = max(0.9 * len(text), *counts.values())
-    return {spelling: readings[spelling] for spelling in readings if counts[spelling] >= needed}
+    return {pattern: readings[pattern] for pattern in readings if counts[pattern] >= needed}
 
 
-def _has_order(spelling: str, order: str | None) -> bool:
+def _has_order(pattern: str, order: str | None) -> bool:
     """A year of four digits in front shows its own order."""
-    letters = spelling.replace("%", "").lower()
-    return not order or "d" not in letters or spelling.startswith("%Y") or letters == order
+    letters = pattern.replace("%", "").lower()
+    return not order or "d" not in letters or pattern.startswith("%Y") or letters == order
 
 
-def _is_shown(spelling: str, text: pa.Array) -> bool:
-    """Whether some value proves the zeros that this spelling adds to the other values."""
-    if "%02" in spelling:
+def _is_shown(pattern: str, text: pa.Array) -> bool:
+    """Whether some value proves the zeros that this pattern adds to the other values."""
+    if "%02" in pattern:
         return bool(pc.any(pc.match_substring_regex(text, r"[.,]0\d")).as_py())
-    if spelling.endswith((".%Y", ".%G")):
+    if pattern.endswith((".%Y", ".%G")):
         return bool(pc.any(pc.match_substring_regex(text, r"[.,]\d{3}")).as_py())
     return True
 
@@ -90,12 +92,12 @@ def _evenness(values: np.ndarray) -> float:
 
 
 def _only(readings: dict[str, np.ndarray], name: str, text: pa.Array) -> str:
-    """The first spelling, unless another one with a day in it gives other dates."""
+    """The first pattern, unless another one with a day in it gives other dates."""
     first, dates = next(iter(readings.items()))
     rivals = [
-        spelling
-        for spelling, others in readings.items()
-        if "%d" in spelling and not np.array_equal(others, dates, equal_nan=True)
+        pattern
+        for pattern, others in readings.items()
+        if "%d" in pattern and not np.array_equal(others, dates, equal_nan=True)
     ]
     if rivals and not first.startswith("%Y"):
         raise _question(name, text, [first, *rivals])
@@ -115,18 +117,18 @@ def lost_zero(name: str) -> InputError:
 
 
 def _count_format(numbers: np.ndarray, name: str, text: pa.Array) -> str | None:
-    for spelling, (least, most) in _COUNTS.items():
+    for pattern, (least, most) in _COUNTS.items():
         if least <= numbers.min() and numbers.max() <= most:
             # Little else counts in billions over a long range, but mileages look like days.
-            is_long = spelling != "excel" and np.ptp(numbers) > least / 1000
+            is_long = pattern != "excel" and np.ptp(numbers) > least / 1000
             if is_long or _NAMES_A_DATE.search(name.lower()):
-                return spelling
-            raise _question(name, text, [spelling])
+                return pattern
+            raise _question(name, text, [pattern])
     return None
 
 
-def _question(name: str, text: pa.Array, spellings: list[str]) -> InputError:
-    options = " or ".join(f'--date-format "{spelling}"' for spelling in spellings[:3])
+def _question(name: str, text: pa.Array, patterns: list[str]) -> InputError:
+    options = " or ".join(f'--date-format "{pattern}"' for pattern in patterns[:3])
     return InputError(
         f'The time "{name}" can be read in more than one way: nothing shows what "{text[0]}" '
         f"means. Use {options} if it holds such dates, or {_PLAIN}."
