@@ -10,6 +10,7 @@ import unicodedata
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -53,8 +54,14 @@ class Counts:
         """How many different n-grams each text has."""
         return np.diff(self.starts)
 
-    def take(self, texts: np.ndarray) -> "Counts":
-        sizes = self.starts[texts + 1] - self.starts[texts]
+    @cached_property
+    def words(self) -> np.ndarray:
+        """How many of those are words and word pairs. They come first, as buckets are in order."""
+        return np.diff(np.searchsorted(np.flatnonzero(self.buckets < FIRST_SPELLED), self.starts))
+
+    def take(self, texts: np.ndarray, *, spelled: bool = True) -> "Counts":
+        """These texts, with or without their runs of characters."""
+        sizes = self.starts[texts + 1] - self.starts[texts] if spelled else self.words[texts]
         starts = np.append(0, np.cumsum(sizes))
         entries = np.repeat(self.starts[texts] - starts[:-1], sizes) + np.arange(starts[-1])
         return Counts(starts, self.buckets[entries], self.counts[entries])

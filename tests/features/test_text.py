@@ -9,7 +9,8 @@ from sklearn.linear_model import Ridge
 import nextfold as nf
 from nextfold.features import Context, Reader, text_ridge
 from nextfold.features.text import learn_text_features
-from nextfold.ngrams import Ngrams
+from nextfold.ngrams import FIRST_SPELLED, Ngrams
+from nextfold.scoring import Metric
 from nextfold.splits.inner import InnerCuts
 from nextfold.table import Schema, Target
 
@@ -40,7 +41,7 @@ def learned(frame, weights=None, **options):
         inputs.take(rows),
         target.encode(plan.table.target)[rows],
         weights if weights is None else weights[rows],
-        Context(schema.columns, target, "squared", seed=0),
+        Context(schema.columns, target, Metric.named("rmse"), seed=0),
         InnerCuts.of(plan.table, plan.rule, plan.settings)(rows, 0),
     )
     names = [column.name for column in features.columns(schema.columns)]
@@ -63,6 +64,18 @@ def test_the_score_finds_the_signal_in_each_kind_of_text(note):
     y = pd.Series(GOOD.astype(int))
     for side in learned(pd.DataFrame({"note": note, "y": y}))[1:]:
         assert abs(side["note score 1"].corr(y)) > 0.9
+
+
+def test_much_prose_is_read_by_its_words_and_a_sample_of_it_is_fitted(monkeypatch):
+    monkeypatch.setattr(text_ridge, "_MOST_SPELLED_WORK", 10_000)
+    monkeypatch.setattr(text_ridge, "_MOST_ENTRIES", 10_000)
+    kind = np.arange(N) % 4
+    note = texts(np.array(["red", "green", "blue", "grey"])[kind], length=20)
+    features, *sides = learned(pd.DataFrame({"note": note, "y": [f"c{code}" for code in kind]}))
+    assert features.models["note"].vocabulary.buckets.max() < FIRST_SPELLED
+    for side in sides:
+        best = side.filter(like="score").to_numpy().argmax(axis=1)
+        assert np.mean(best == kind[side.index]) > 0.95
 
 
 def test_a_strong_input_does_not_drown_the_text():

@@ -31,9 +31,9 @@ class Vocabulary:
 
     def project(self, texts: Counts, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The TF-IDF of the ``chosen`` texts, times each row of ``weights``."""
-        blocks = []
+        blocks, spelled = [], bool((self.buckets[-1:] >= FIRST_SPELLED).any())
         for block in in_blocks(chosen):
-            text, place, values = self.tf_idf(texts.take(block))
+            text, place, values = self.tf_idf(texts.take(block, spelled=spelled))
             starts = np.flatnonzero(np.diff(text, prepend=-1))
             products = np.zeros((len(block), len(weights)))
             for at, row in enumerate(weights.astype(float)):

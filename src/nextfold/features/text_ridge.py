@@ -14,8 +14,10 @@ from nextfold.splits import Fold
 
 _FEWEST_TEXTS = 2  # an n-gram of a single text teaches nothing, and may be someone's name
 _MOST_BUCKETS = 60_000
-_MOST_ENTRIES = 8_000_000  # of the TF-IDF matrix: about 12,000 reviews or 150,000 names
-_MOST_WORK = 40_000_000  # entries times signals
+_MOST_ENTRIES = 4_000_000  # of the TF-IDF matrix: about 30,000 reviews or 80,000 names
+_MOST_WORK = 30_000_000  # entries times signals
+_PROSE_WORDS = 20  # words and word pairs in a text
+_MOST_SPELLED_WORK = 4_000_000
 _MOST_REPEATED = 10_000
 _THEMES = 16
 _THEME_BUCKETS = 4_000
@@ -45,10 +47,7 @@ def learn_text(
     linear model of the ``covariates`` leaves of them, or strong inputs would drown its effect.
     """
     used, codes = np.unique(ngrams.codes, return_inverse=True)
-    most = min(_MOST_ENTRIES, _MOST_WORK // signals.shape[1])
-    order = np.random.default_rng(seed).permutation(len(used))
-    fitted = order[np.cumsum(ngrams.texts.sizes[used[order]]) <= most]
-    texts = ngrams.texts.take(used[fitted])
+    fitted, texts = _affordable(ngrams.texts, used, signals.shape[1], seed)
     vocabulary, frequency = _vocabulary(texts)
     design = _design(vocabulary, texts)
 
@@ -83,6 +82,21 @@ def learn_text(
     for cut, coefficients in zip(cuts, of_cuts, strict=True):
         outputs[cut.validation, : model.scores] = scores(cut.validation, coefficients)
     return model, outputs
+
+
+def _affordable(
+    texts: Counts, used: np.ndarray, signals: int, seed: int
+) -> tuple[np.ndarray, Counts]:
+    """The places in ``used`` of the texts to fit, in random order, and their counts.
+
+    Runs of characters are most of the cost of prose and little of its signal, so they go first.
+    """
+    sizes, words = texts.sizes[used], texts.words[used]
+    spelled = bool(words.mean() < _PROSE_WORDS or sizes.sum() * signals <= _MOST_SPELLED_WORK)
+    order = np.random.default_rng(seed).permutation(len(used))
+    entries = np.cumsum((sizes if spelled else words)[order])
+    fitted = order[entries <= min(_MOST_ENTRIES, _MOST_WORK // signals)]
+    return fitted, texts.take(used[fitted], spelled=spelled)
 
 
 def _vocabulary(texts: Counts) -> tuple[Vocabulary, np.ndarray]:
