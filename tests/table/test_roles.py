@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,8 @@ def test_a_reference_for_classes_holds_labels_or_probabilities(load, old):
 
 
 def test_a_reference_that_is_no_column_must_be_a_folder(load, save, tmp_path):
-    assert load(FILE, reference=tmp_path).reference is None
+    for run in (tmp_path, SimpleNamespace(path=tmp_path)):
+        assert load(FILE, reference=run).reference is None
     with pytest.raises(InputError, match=r'no column and no folder "olt"\. Did you mean "old"'):
         load(FILE, reference="olt")
     assert load_table(save(FILE), TableSettings(target="y", reference="moved")).reference is None

@@ -14,9 +14,14 @@ def _listed(value: Any) -> Any:
 
 
 def _named(value: Any) -> Any:
-    """Frames may number their columns, missing codes are often numbers, and a run is a path."""
-    is_name = isinstance(value, int | float | Path) and not isinstance(value, bool)
-    return str(value) if is_name else value
+    """Frames may number their columns, and missing codes are often numbers."""
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
+def _folder_or_name(value: Any) -> Any:
+    """A ``Run`` or a ``Path`` stands for its folder."""
+    value = getattr(value, "path", value)
+    return str(value) if isinstance(value, Path) else value
 
 
 Name = Annotated[str, BeforeValidator(_named)]
@@ -103,7 +108,7 @@ class TableSettings(ReadSettings):
     """Inputs that are measured, not planned, so they are known only up to the origin."""
     subgroups: Names = ()
     """Columns whose values get scores of their own. They need not be inputs."""
-    reference: Name | None = None
+    reference: Annotated[Name | None, BeforeValidator(_folder_or_name)] = None
     """What is used today, to compare with: a column of its predictions, or a run folder."""
     accept: Names = ()
     """Ids of audit findings that you have examined, such as target-leak."""
