@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import nextfold as nf
-from nextfold.runs.forecast import forecast
+from nextfold.cli import main
 
 PANEL = {"group": "store", "time": "date", "split": "time", "horizon": "7d"}
 QUICK = {"algorithms": ["Baseline", "Linear"], "budget": 600}
@@ -73,7 +73,7 @@ def test_a_forecast_from_a_cut_table_equals_that_test_window(train, seed, timing
     assert run.predictor("tested").history.is_input
     for origin, window in saved(run).groupby("origin"):
         future = data.loc[window["row"], ["store", "date", "price"]]
-        made = forecast(run, data[data["date"] <= origin], future)
+        made = run.forecast(data[data["date"] <= origin], future)
         columns = ["store", "date", "lead", "prediction", "lower", "upper"]
         pd.testing.assert_frame_equal(
             made.sort_values(columns, ignore_index=True),
@@ -81,3 +81,110 @@ def test_a_forecast_from_a_cut_table_equals_that_test_window(train, seed, timing
             check_dtype=False,
             rtol=1e-7,
         )
+
+
+@pytest.fixture(scope="module")
+def shops(tmp_path_factory, reload_server):
+    """A run without planned inputs, and its table. ``size`` never changes within a store."""
+    data = panel(days=300)[["store", "date", "y"]]
+    data["size"] = data["store"].isin(["s1", "s2"]).map({True: "large", False: "small"})
+    output = tmp_path_factory.mktemp("shops") / "run"
+    return nf.run(data, target="y", **PANEL, **QUICK, engine="off", output=output), data
+
+
+def test_a_forecast_makes_its_own_rows_and_follows_the_newest_outcomes(shops):
+    run, data = shops
+    made = run.forecast(data)
+    assert list(made) == ["store", "date", "lead", "prediction", "lower", "upper"]
+    assert made["lead"].tolist() == list(range(1, 8)) * 6
+    assert (made["date"] - pd.to_timedelta(made["lead"], "D") == data["date"].max()).all()
+    last_week = data["date"] > data["date"].max() - pd.Timedelta(days=7)
+    raised = run.forecast(data.assign(y=data["y"] + 10 * last_week))
+    assert (raised["prediction"] - made["prediction"]).mean() == pytest.approx(10, abs=4)
+    newer = data[data["date"] >= saved(run)["date"].min()]
+    pd.testing.assert_frame_equal(run.forecast(newer), made)
+    rows = made[["store", "date"]].merge(data[["store", "size"]].drop_duplicates())
+    assert run.predict(rows, history=data).tolist() == made["prediction"].tolist()
+
+
+@pytest.mark.filterwarnings("ignore:.*training did not have")
+def test_a_new_series_is_forecast_from_its_own_few_rows(shops):
+    run, data = shops
+    opened = (
+        data[data["store"] == "s1"].tail(20).assign(store="new", y=lambda rows: rows["y"] + 900)
+    )
+    made = run.forecast(pd.concat([data, opened])).set_index("store")
+    assert made.loc["new", "prediction"].mean() == pytest.approx(opened["y"].iloc[-1], abs=15)
+
+
+def test_a_row_inside_the_training_period_does_not_get_a_later_level(train):
+    data = panel(days=600)[["store", "date", "y"]]
+    data["y"] += 0.3 * (data["date"] - data["date"].min()).dt.days
+    run = train(data, **PANEL, **QUICK)
+    errors = (run.predict(data.drop(columns="y")) - data["y"]).abs()
+    assert errors[data["date"] < "2025-04-01"].mean() < 15  # the level rises by 140 meanwhile
+    with_history = run.predict(data.drop(columns="y"), history=data)
+    assert (with_history - data["y"]).abs().mean() < 5
+
+
+def test_the_command_writes_the_forecast(shops, tmp_path):
+    run, data = shops
+    data.to_csv(tmp_path / "data.csv", index=False)
+    output = tmp_path / "next.csv"
+    assert (
+        main(["forecast", str(run.path), str(tmp_path / "data.csv"), "--output", str(output)]) == 0
+    )
+    assert pd.read_csv(output)["prediction"].tolist() == pytest.approx(
+        run.forecast(data)["prediction"].tolist()
+    )
+
+
+def test_planned_inputs_are_named_when_missing_and_may_hold_for_every_series(train):
+    data = panel().drop(columns="visits")
+    run = train(data, **PANEL, **QUICK)
+    with pytest.raises(nf.InputError, match='planned "price" for the window after 2024-05-19'):
+        run.forecast(data)
+    future = pd.DataFrame({"date": pd.date_range("2024-05-20", periods=9), "price": 0.5})
+    with pytest.raises(nf.InputError, match='"price"'):
+        run.forecast(data, future[["date"]])
+    made = run.forecast(data, future)
+    assert len(made) == 42
+    blank_rows = made[["store", "date"]].assign(price=0.5)
+    pd.testing.assert_frame_equal(run.forecast(pd.concat([data, blank_rows])), made)
+    with pytest.warns(nf.PredictionNotice, match='no planned "price": 12 rows'):
+        run.forecast(data, future.head(5))
+
+
+@pytest.mark.parametrize(
+    ("times", "horizon", "steps"),
+    [
+        (pd.bdate_range("2024-01-01", periods=105), "7d", 5),
+        (pd.date_range("2024-01-01 09:00", periods=240, freq="bh"), "1d", 8),
+        (pd.date_range("2015-01-01", periods=89, freq="ME"), "3mo", 3),
+        (pd.date_range("2024-10-10", "2024-10-27 23:00", freq="h", tz="Europe/Rome"), "1d", 25),
+        (pd.Index(np.arange(100)), 4, 4),
+    ],
+)
+def test_future_rows_keep_the_calendar_of_the_past(train, times, horizon, steps):
+    data = pd.DataFrame({"date": times, "y": np.sin(np.arange(len(times)))})[:-steps]
+    made = train(data, time="date", horizon=horizon, algorithms=["Baseline"]).forecast(data)
+    assert made["date"].tolist() == times[-steps:].tolist()
+    assert made["lead"].tolist() == list(range(1, steps + 1))
+
+
+def test_a_run_without_a_forward_rule_cannot_forecast(train, machines):
+    with pytest.raises(nf.InputError, match="cannot forecast.*--horizon"):
+        train(machines, algorithms=["Baseline"]).forecast(machines)
+
+
+def test_no_group_reads_a_shared_shock_from_another_groups_future(train):
+    rng = np.random.default_rng(0)
+    shock = rng.normal(0, 5, 400)
+    days = [np.arange(start, start + 150) for start in rng.integers(0, 250, 20)]
+    day, store = np.concatenate(days), np.repeat(np.arange(20), 150)
+    date = pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")
+    data = pd.DataFrame({"store": store, "date": date, "y": shock[day] + rng.normal(size=3000)})
+    options = {"group": "store", "time": "date", "split": "time-per-group", "budget": 600}
+    test = train(data, algorithms=["Linear", "LightGBM"], **options).metrics["test"]
+    assert test["model"] > 0.97 * test["baseline"]
+    assert test["verdict"] != "better"

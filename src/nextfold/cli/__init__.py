@@ -13,6 +13,7 @@ COMMANDS = {
     "plan": ("train", "Make and audit the test set and the folds, without training."),
     "run": ("train", "Train on honest folds, score the test set and write a report."),
     "predict": ("predict", "Predict new rows with a run's model."),
+    "forecast": ("forecast", "Forecast one horizon ahead from the newest data."),
     "score": (
         "score",
         "Score a run's model on newer rows: has it got worse, and what has drifted?",

@@ -26,7 +26,8 @@ class Backtest:
     """The ``history`` of the rows that may be trained on, and the ``keys`` of all table rows.
 
     ``distances`` is a sample of how far scored rows lie from their origins: in steps on a regular
-    grid, and else as differences of times. A model is trained on at most ``examples``.
+    grid, and else as differences of times. The history covers a ``span`` of steps. A model is
+    trained on at most ``examples``, and has the group in the matrix's ``group_column``.
     """
 
     table: Table
@@ -35,7 +36,9 @@ class Backtest:
     history: History
     keys: Keys
     distances: np.ndarray
+    span: int
     examples: int
+    group_column: int | None
 
     @classmethod
     def of(
@@ -55,7 +58,7 @@ class Backtest:
         timing, rows = read_timing(table, settings), plan.development if rows is None else rows
         if timing is None or not plan.forward:
             return None
-        roles = {column.role for column in schema.columns}
+        roles = [column.role for column in schema.columns]
         has_keys = "time" in roles and (table.groups is None or "group" in roles)
         if not (has_keys or timing.horizon or settings.past_only):
             return None
@@ -65,7 +68,8 @@ class Backtest:
         first, last = timing.values[rows].min(), timing.values[rows].max()
         series = len(table.groups.labels) if table.groups else 1
         farthest, lead = _farthest(timing, plan)
-        lengths = Lengths.of(grid, int(grid.ticks(last) - grid.ticks(first)), series, farthest)
+        span = int(grid.ticks(last) - grid.ticks(first))
+        lengths = Lengths.of(grid, span, series, farthest)
         rounding = float(timing.slack) if grid.step.steps else 0.0
         own_origins = plan.rule == "time-per-group"
         empty = History(
@@ -77,8 +81,8 @@ class Backtest:
         seen = np.sort(np.append(rows, blank[timing.values[blank] <= last])) if len(blank) else rows
         history = empty.updated(_frame(table, tracking, seen), all_known=True)
         examples = np.clip(settings.budget * _EXAMPLES_A_SECOND, _FEWEST_EXAMPLES, _MOST_EXAMPLES)
-        keys = history.keys(table.frame)
-        return cls(table, plan, timing, history, keys, distances, int(examples))
+        keys, group = history.keys(table.frame), roles.index("group") if "group" in roles else None
+        return cls(table, plan, timing, history, keys, distances, span, int(examples), group)
 
     def validation(self, rows: np.ndarray, *, scale_only: bool = False) -> AsOf:
         """The history of some validation ``rows`` of one fold, as of their origins."""

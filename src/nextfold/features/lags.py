@@ -95,18 +95,21 @@ class Known:
     def at(self, ticks: np.ndarray) -> np.ndarray:
         return self.past.at(self.series, ticks, self.first, self.ends)
 
+    def window(self, length: int, until: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The entries of the ``length`` steps that end with the last value, or at ``until``."""
+        if not self.lengths.regular:
+            return np.maximum(self.ends - length, self.first), self.ends
+        until = self.last_tick if until is None else until
+        low, high = (
+            self.past.position(self.series, tick + 1).clip(self.first, self.ends)
+            for tick in (until - length, until)
+        )
+        return low, high
+
     def mean(self, length: int | None, until: np.ndarray | None = None) -> np.ndarray:
-        """The mean of all, or of ``length`` steps that end with the last value or at ``until``."""
-        low, high = self.first, self.ends
-        if length and self.lengths.regular:
-            until = self.last_tick if until is None else until
-            low, high = (
-                self.past.position(self.series, tick + 1).clip(self.first, self.ends)
-                for tick in (until - length, until)
-            )
-        elif length:
-            low = np.maximum(high - length, low)
-        return self.past.mean(self.series, low, high)
+        """The mean over that window or, without a length, over all that may be read."""
+        entries = self.window(length, until) if length else (self.first, self.ends)
+        return self.past.mean(self.series, *entries)
 
     def seasons_back(self, ticks: np.ndarray, season: int) -> np.ndarray:
         """How many seasons before ``ticks`` the latest known one lies."""
@@ -142,7 +145,10 @@ def recent(known: Known, ticks: np.ndarray) -> Iterator[Lag]:
     for length in (window // 2, 2 * window, 4 * window, 12 * window):
         yield f"mean of the last {length}", "value", state.mean(length)[place]
     yield "long-run mean", "value", state.mean(None)[place]
-    yield from _amount(known, ticks)
+    # A count of all values would be a clock, by which a model tells one period from another.
+    recently = state.past.count(*state.window(3 * window))
+    yield "number of recent values", "plain", np.log1p(recently)[place]
+    yield _age(known, ticks)
 
 
 def seasonal(known: Known, ticks: np.ndarray) -> Iterator[Lag]:
@@ -218,7 +224,8 @@ def of_id(known: Known, ticks: np.ndarray) -> Iterator[Lag]:
     """For the earlier rows of one user, route or product."""
     yield "mean", "plain", known.mean(None)
     yield f"mean of the last {_RECENT_OF_ID}", "plain", known.mean(_RECENT_OF_ID)
-    yield from _amount(known, ticks)
+    yield "number of values", "plain", np.log1p(known.past.count(known.first, known.ends))
+    yield _age(known, ticks)
 
 
 def tail(past: Past, lengths: Lengths | None) -> Past:
@@ -228,11 +235,9 @@ def tail(past: Past, lengths: Lengths | None) -> Past:
     return (past.last_steps if lengths.regular else past.last_entries)(lengths.lookback)
 
 
-def _amount(known: Known, ticks: np.ndarray) -> Iterator[Lag]:
-    count = known.past.count(known.first, known.ends)
-    yield "number of values", "plain", np.log1p(count)
-    age = np.where(count > 0, np.maximum(ticks - known.last_tick, 0), np.nan)
-    yield "age of the last value", "plain", np.log1p(age)
+def _age(known: Known, ticks: np.ndarray) -> Lag:
+    age = np.where(known.ends > known.first, np.maximum(ticks - known.last_tick, 0), np.nan)
+    return "age of the last value", "plain", np.log1p(age)
 
 
 def _mean(values: np.ndarray) -> np.ndarray:

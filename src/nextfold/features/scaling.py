@@ -58,13 +58,22 @@ class Unit:
 class Scaling:
     """Appends the scaled history inputs to the matrix.
 
-    Each of ``planned`` pairs a column of the matrix with one of its own earlier values, and adds
-    their difference.
+    Attributes
+    ----------
+    planned
+        Pairs of a column of the matrix and an earlier value of it, whose difference is added.
+    date
+        The column of the time, if its month and day are added. They let trees find holidays.
+    bounds
+        A history input, with the least and greatest value that training saw. These inputs only
+        describe a series, so a linear model must not carry their effect beyond that range.
     """
 
     use: HistoryUse
     units: tuple[Unit, ...]
     planned: tuple[tuple[int, int], ...]
+    date: int | None
+    bounds: tuple[tuple[int, float, float], ...] = ()
 
     @classmethod
     def learn(
@@ -72,8 +81,10 @@ class Scaling:
         use: HistoryUse,
         schema: Sequence[Column],
         columns: Sequence[HistoryInput],
-        history: np.ndarray,
+        inputs: Inputs,
+        date: int | None,
     ) -> "Scaling":
+        assert inputs.history is not None
         levels = [i for i, column in enumerate(columns) if column.kind == "level"]
         names = [column.name for column in schema]
         planned = tuple(
@@ -81,11 +92,22 @@ class Scaling:
             for i, column in enumerate(columns)
             if column.track.role == "planned"
         )
-        return cls(use, tuple(Unit.learn(level, columns, history) for level in levels), planned)
+        units = tuple(Unit.learn(level, columns, inputs.history) for level in levels)
+        unbounded = cls(use, units, planned, date)
+        if use == "inputs":
+            return unbounded
+        some = unbounded(inputs.take(slice(None, None, len(inputs) // 5_000 + 1))).matrix
+        bounds = (
+            (i, np.fmin.reduce(values), np.fmax.reduce(values))
+            for i, values in enumerate(some[:, -len(columns) :].T)
+            if columns[i].kind not in ("value", "change") and columns[i].track.role == "target"
+        )
+        return replace(unbounded, bounds=tuple(bounds))
 
     def columns(self, columns: Sequence[HistoryInput]) -> list[Column]:
         """The columns that a call appends."""
         names = [f"change since {columns[i].name}" for _, i in self.planned]
+        names += [] if self.date is None else ["month", "day of the month"]
         return [Column(name, "number") for name in (*names, *(each.name for each in columns))]
 
     def of_target(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
@@ -94,13 +116,14 @@ class Scaling:
         return inputs.history[:, LEVEL].astype(float), self._unit(self.units[0], inputs.history)
 
     def __call__(self, inputs: Inputs) -> Inputs:
-        history, width = inputs.history, inputs.matrix.shape[1]
+        history = inputs.history
         assert history is not None, "This model needs the history of its rows."
-        matrix = np.empty((len(history), width + len(self.planned) + history.shape[1]), order="F")
-        matrix[:, :width], scaled = inputs.matrix, matrix[:, -history.shape[1] :]
-        scaled[:] = history
-        for i, (now, before) in enumerate(self.planned, start=width):
-            matrix[:, i] = inputs.matrix[:, now].astype(np.float32) - history[:, before]
+        own = list(inputs.matrix.T)
+        own += [own[now].astype(np.float32) - history[:, before] for now, before in self.planned]
+        own += [] if self.date is None else _month_and_day(own[self.date])
+        matrix = np.empty((len(history), len(own) + history.shape[1]), order="F")
+        matrix[:, : len(own)], matrix[:, len(own) :] = np.column_stack(own), history
+        scaled = matrix[:, len(own) :]
         for track in self.units:
             level, unit = scaled[:, track.level], self._unit(track, history)
             for i in (*track.values, *track.changes):
@@ -112,7 +135,16 @@ class Scaling:
                     scaled[:, i] += level / unit
             if self.use == "scaled":
                 level[:], scaled[:, track.level + NOISE] = np.arcsinh(level / unit), np.log(unit)
+        for i, least, greatest in self.bounds:
+            scaled[:, i].clip(least, greatest, out=scaled[:, i])
         return replace(inputs, matrix=matrix, history=None)
 
     def _unit(self, track: Unit, history: np.ndarray) -> np.ndarray:
         return track(history) if self.use == "scaled" else np.full(len(history), track.typical)
+
+
+def _month_and_day(seconds: np.ndarray) -> list[np.ndarray]:
+    days = (np.nan_to_num(seconds) // 86_400).astype(np.int64).astype("M8[D]")
+    months = days.astype("M8[M]")
+    parts = months.astype(np.int64) % 12, (days - months).astype(np.int64)
+    return [np.where(np.isnan(seconds), np.nan, part) for part in parts]

@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nextfold.features import Inputs
+from nextfold.features.backtest import Backtest
+from nextfold.features.history import LEVEL
 from nextfold.features.scaling import Scaling
-from nextfold.learners.model import Model
+from nextfold.features.text import WithText
+from nextfold.learners.model import FinalModel, Model
 from nextfold.saving import saved
 
 
@@ -47,3 +50,51 @@ class Forecaster:
         if len(new := np.flatnonzero(np.isnan(level))):
             predicted[new] = self.without_history(replace(inputs.take(new), history=None))
         return np.maximum(predicted, self.floor)
+
+
+@saved
+@dataclass(frozen=True)
+class KnownSeriesOnly:
+    """A member that knows a series by its name alone, in the matrix's column ``group``.
+
+    It would take a new series for an average one. Once that has a past, ``for_new`` stands in.
+    """
+
+    model: Model
+    for_new: Model
+    group: int
+
+    @property
+    def needs_frame(self) -> bool:
+        return getattr(self.model, "needs_frame", False)
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        assert inputs.history is not None
+        predicted = self.model(inputs)
+        is_new = np.isnan(inputs.matrix[:, self.group]) & ~np.isnan(inputs.history[:, LEVEL])
+        if is_new.any():
+            predicted = predicted.astype(float)
+            predicted[is_new] = self.for_new(inputs.take(np.flatnonzero(is_new)))
+        return predicted
+
+
+def with_history(model: FinalModel, backtest: Backtest | None) -> FinalModel:
+    """The model with the end of each series, as far as it or its intervals read it."""
+    if backtest is None:
+        return model
+    readers = [(weight, member) for weight, member in model.members if _reads_history(member)]
+    if not readers:
+        return replace(model, history=backtest.history.only_scale().tail())
+    members, group = model.members, backtest.group_column
+    if group is not None:
+        total = sum(weight for weight, _ in readers)
+        for_new = FinalModel(tuple((weight / total, member) for weight, member in readers))
+        members = tuple(
+            (weight, member if _reads_history(member) else KnownSeriesOnly(member, for_new, group))
+            for weight, member in members
+        )
+    return FinalModel(members, backtest.history.tail())
+
+
+def _reads_history(member: Model) -> bool:
+    return isinstance(member.model if isinstance(member, WithText) else member, Forecaster)

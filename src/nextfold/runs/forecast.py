@@ -1,6 +1,5 @@
 """The next window of every series: its rows are made here, and predicted from the newest data."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -8,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from nextfold.errors import InputError, PredictionNotice
+from nextfold.errors import InputError
 from nextfold.features.history import History
+from nextfold.runs.notices import Notices, notify
 from nextfold.scoring import prediction_frame
 from nextfold.table import Column, Schema, read_new_rows
 from nextfold.table.names import counted, find_all, index_names, quoted
@@ -66,6 +66,10 @@ def forecast(
         rows = _made_rows(history, windows, series)
 
     predicted = predictor(rows)
+    notices = Notices(run.manifest, predictor, model or "tested")
+    notices.count(rows, predicted)
+    for message in notices.about_columns():
+        notify(message)
     keys = [*(tracking.group.sources if tracking.group else ()), *tracking.time.sources]
     lead = np.asarray(predicted.conditions.lead).astype(int)
     values = prediction_frame(
@@ -135,14 +139,12 @@ def _given_rows(
     rows, codes = given.take(inside).reset_index(drop=True), keys.series[inside]
     rows = rows.assign(**{x: series[x].reindex(codes).array for x in series if x not in rows})
 
-    if blank := [name for name in inputs if rows[name].isna().any()]:
-        _notify(f"The planned {quoted(blank, 20)} is blank in some rows of the window.")
     if history.grid.regular:
         places, times = windows.steps(series.index.to_numpy())
         expected = pd.MultiIndex.from_arrays([series.index[places], times])
         if absent := (~expected.isin(pd.MultiIndex.from_arrays([codes, keys.times[inside]]))).sum():
             what = f"planned {quoted(inputs, 20)}" if inputs else "row in the future table"
-            _notify(f"Not forecast, as they have no {what}: {counted(int(absent), 'row')}.")
+            notify(f"Not forecast, as they have no {what}: {counted(int(absent), 'row')}.")
     return rows
 
 
@@ -162,7 +164,3 @@ def _no_future(history: History, windows: Windows, inputs: list[str]) -> str:
         f"them beside {keys} with --future, or future= in Python. An input that is not known "
         "in advance belongs in --past-only when training."
     )
-
-
-def _notify(message: str) -> None:
-    warnings.warn(message, PredictionNotice, stacklevel=5)

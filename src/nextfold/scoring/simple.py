@@ -67,11 +67,19 @@ class SimpleRules:
         return Origins.joined([cut_origins(self.timing, rule, cut, rows) for cut, rows in pairs])
 
     def predict(
-        self, cuts: Sequence[Fold], scored: Sequence[np.ndarray], headline: np.ndarray
+        self,
+        cuts: Sequence[Fold],
+        scored: Sequence[np.ndarray],
+        headline: np.ndarray,
+        origins: Origins | None = None,
     ) -> dict[str, np.ndarray]:
-        """Predict the ``scored`` rows of each cut, joined; ``headline`` where none is known."""
+        """Predict the ``scored`` rows of each cut, joined; ``headline`` where none is known.
+
+        ``origins`` replaces the cuts' own.
+        """
         predictions: dict[str, np.ndarray] = {}
-        origins = self.origins(cuts, scored) if self.timing and self.timing.horizon else None
+        rolls = self.timing and self.timing.horizon
+        origins = (origins or self.origins(cuts, scored)) if rolls else None
         for name, keys in self.keys.items():
             whole_past = name.startswith("group")
             parts = self._look_up(keys, cuts, scored, origins, whole_past)

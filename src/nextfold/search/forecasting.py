@@ -108,7 +108,7 @@ def examples(rows: Rows, use: HistoryUse, context: Context) -> tuple[Scaling, Ro
     """`drawn` rows as a learner gets them: with their history as columns like any other."""
     assert context.backtest is not None and rows.inputs.history is not None
     columns = context.backtest.history.columns
-    scaling = Scaling.learn(use, context.columns, columns, rows.inputs.history)
+    scaling = Scaling.learn(use, context.columns, columns, rows.inputs, _date(context))
     wider = replace(context, columns=(*context.columns, *scaling.columns(columns)), backtest=None)
     if use == "inputs":
         return scaling, replace(rows, inputs=scaling(rows.inputs)), wider
@@ -120,6 +120,14 @@ def examples(rows: Rows, use: HistoryUse, context: Context) -> tuple[Scaling, Ro
     weights = _weights(unit, rows.weights, squared=metric.objective == "squared")
     changes = Rows(scaling(rows.inputs), (rows.actual - level) / unit, weights)
     return scaling, changes, replace(wider, metric=metric)
+
+
+def _date(context: Context) -> int | None:
+    """The time's column, where the rows are days or shorter and have shown each date of a year."""
+    assert context.backtest is not None
+    history, time = context.backtest.history, context.position("time")
+    year = history.grid.seasons.get("year", 0)
+    return time if 364 <= year <= context.backtest.span and not context.looks_ahead else None
 
 
 def smoother(candidate: Candidate, context: Context) -> HistoryValue:
@@ -140,7 +148,9 @@ def floor(actual: np.ndarray, context: Context) -> float:
 def _weights(unit: np.ndarray, weights: np.ndarray | None, *, squared: bool) -> np.ndarray:
     """An error of one unit costs as much as it does in the metric, within a factor of a few.
 
-    Without that bound the largest series would teach the model alone.
+    Without that bound the largest series would teach the model alone. It leaves a row's own
+    weight as it is.
     """
-    costs = unit ** (1 + squared) * (1 if weights is None else weights)
-    return np.minimum(costs, 4 * np.median(costs))
+    costs, weights = unit ** (1 + squared), np.ones(len(unit)) if weights is None else weights
+    usual = np.maximum(np.median(costs * weights), np.median(costs) * weights)
+    return np.minimum(costs * weights, 4 * usual)
