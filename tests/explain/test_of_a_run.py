@@ -38,7 +38,8 @@ def test_history_is_named_in_words(train):
     known, later = data[data["date"] < "2024-04-29"], data[data["date"] == "2024-04-29"]
     run = train(known, target="units", group="store", time="date", split="time", horizon="1d")
     assert run.metrics["effects"][0]["input"] == "past units"
-    assert "As the recent level of past units goes" in (run.path / "report.html").read_text()
+    page = (run.path / "report.html").read_text().replace("&#34;", '"')
+    assert 'As the recent level of "past units" goes' in page
     found = run.reasons(later, history=known)
     np.testing.assert_allclose(found.sum(axis=1), run.predict(later, history=known))
     assert np.corrcoef(found["past units"], later["units"])[0, 1] > 0.9

@@ -81,7 +81,7 @@ def sentence(effect: Effect, target: str) -> str:
             f"than where it is {at(low)}."
         )
     if shape.scale == "level":
-        name = f"the recent level of {effect.input}"
+        name = f"the recent level of {name}"
     net = changes[-1] - changes[0]
     if abs(net) >= (1 - _LEAST_TURN) * height:
         verb = "rises" if net > 0 else "falls"
