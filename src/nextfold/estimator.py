@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import warnings
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,14 +13,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from nextfold.errors import InputError
+from nextfold.records.files import read_json
 from nextfold.runs.locks import LockedError, locked
 from nextfold.runs.run import Run, Which
 from nextfold.table.sources import as_pandas
+
+_LEAK = "target-leak"
 
 
 class _Nextfold(BaseEstimator):
@@ -79,15 +83,22 @@ class _Nextfold(BaseEstimator):
         options = {key: value for key, value in self.get_params().items() if value is not None}
         options |= {"task": self._task} | options.pop("options", {})
         data = frame.copy(deep=False)
+        if sample_weight is not None and not np.any(np.asarray(sample_weight)):
+            raise InputError("Every sample weight is zero. Give some rows a weight.")
         roles = {"target": self._targets(y), "group": groups, "weight": sample_weight}
         for role, values in roles.items():
             if values is not None:
                 options[role] = _add_column(data, role, values)
         if groups is not None:  # predict has no groups, so they cannot be an input
-            dropped = options.get("drop", ())
-            dropped = [dropped] if isinstance(dropped, str) else dropped
-            options["drop"] = [*dropped, options["group"]]
-        self._adopt(_trained(data, options), "tested", list(frame.columns), hasattr(X, "columns"))
+            options["drop"] = [*_listed(options.get("drop")), options["group"]]
+        # Without a test set no score is claimed that a leak could falsify, and scikit-learn's tools
+        # expect any table to be fitted. So the audit warns here where it would stop a run.
+        accepted = _listed(options.get("accept"))
+        only_warns = not options["test_size"] and _LEAK not in accepted
+        run = _trained(data, options | {"accept": accepted + [_LEAK] * only_warns})
+        if only_warns:
+            _warn_of_leak(run)
+        self._adopt(run, "tested", list(frame.columns), hasattr(X, "columns"))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -148,7 +159,11 @@ class NextfoldClassifier(ClassifierMixin, _Nextfold):
     def _targets(self, y: Any) -> Any:
         labels = super()._targets(y)
         if labels.dtype.kind == "f":  # Numbers with fractions are a quantity.
-            check_classification_targets(pd.Series(labels).dropna())
+            known = pd.Series(labels).dropna()
+            assert_all_finite(known, input_name="y")
+            check_classification_targets(known)
+        if pd.Series(labels).nunique() == 1:
+            raise InputError("y holds only one class, so there is nothing to learn.")
         return labels
 
 
@@ -170,6 +185,20 @@ def _frame(X: Any, least_rows: int) -> pd.DataFrame:
     values = np.array(X, dtype=object) if isinstance(X, list) else X
     values = check_array(values, dtype=None, ensure_all_finite=False, ensure_min_samples=least_rows)
     return pd.DataFrame(values, columns=_numbered(values.shape[1])).infer_objects()
+
+
+def _listed(names: Any) -> list[Any]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def _warn_of_leak(run: Run) -> None:
+    from nextfold.audit import Finding
+
+    for finding in (Finding(**each) for each in read_json(run.path / "audit.json")):
+        if finding.id == _LEAK and finding.accepted:
+            warnings.warn(
+                f"Any score of this estimator may be false. {finding.message}", stacklevel=3
+            )
 
 
 def _numbered(columns: int) -> list[str]:

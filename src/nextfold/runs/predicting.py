@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from nextfold.errors import InputError
-from nextfold.records import Manifest
+from nextfold.explain import leading_reasons
 from nextfold.runs import outputs
 from nextfold.runs.notices import Notices
-from nextfold.runs.predictor import Predictions, RunPredictor
+from nextfold.runs.predictor import Predictions
+from nextfold.runs.reasons import reasons_for
 from nextfold.scoring import Conditions, prediction_frame
 from nextfold.table import read_batches, read_new_rows
+
+if TYPE_CHECKING:
+    from nextfold.runs.run import Run, Which
 
 
 @dataclass(frozen=True)
@@ -39,22 +43,33 @@ class Layout:
 
 
 class Predicting:
+    """``history`` and ``reading`` are as for `Run`."""
+
     def __init__(
-        self, manifest: Manifest, predictor: RunPredictor, model: str, reading: Mapping[str, Any]
+        self, run: "Run", model: "Which", history: Any, reading: Mapping[str, Any]
     ) -> None:
-        self._manifest, self._predictor, self._reading = manifest, predictor, reading
-        self._notices = Notices(manifest, predictor, model)
+        self._run, self._model, self._manifest = run, model, run.manifest
+        self._predictor, self._reading = run.predictor(model), reading
+        if history is not None:
+            self._predictor = self._predictor.updated(history, run.manifest.reading, **reading)
+        self._notices = Notices(run.manifest, self._predictor, model)
 
     def values(self, data: Any) -> tuple[np.ndarray, pd.Index]:
         """The numbers or probabilities of all rows, and the rows' index."""
-        frame = read_new_rows(data, self._predictor.needed, self._manifest.reading, **self._reading)
+        frame = self._read(data)
         predicted = self._predict(frame)
         self._notices.give()
         return predicted.values, frame.index
 
+    def reasons(self, data: Any) -> pd.DataFrame:
+        frame = self._read(data)
+        self._predict(frame)
+        self._notices.give()
+        return self._reasons(frame)
+
     def tables(self, data: Any, layout: Layout) -> Iterator[pd.DataFrame]:
         """One table for each batch of the data, or one of all its groups."""
-        batches = self._batches(data)
+        batches = self._batches(data, layout.reasons)
         if layout.by_group:
             yield outputs.by_group(batches, self._manifest)
         else:
@@ -74,7 +89,7 @@ class Predicting:
                 yield outputs.beside(kept, table) if kept else table
             first_row += len(table)
 
-    def _batches(self, data: Any) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    def _batches(self, data: Any, reasons: int) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """Each batch's cells as the data has them, and its predictions."""
         manifest, schema = self._manifest, self._predictor.needed
         for batch in read_batches(data, schema, manifest.reading, **self._reading):
@@ -82,7 +97,19 @@ class Predicting:
             table = prediction_frame(
                 predicted.values, manifest.target, manifest.calibration, predicted.conditions
             )
-            yield batch.cells, table.set_axis(batch.frame.index)
+            table.index = batch.frame.index
+            if reasons:
+                leading = leading_reasons(self._reasons(batch.frame), reasons)
+                table = table.assign(**{name: column.array for name, column in leading.items()})
+            yield batch.cells, table
+
+    def _read(self, data: Any) -> pd.DataFrame:
+        return read_new_rows(data, self._predictor.needed, self._manifest.reading, **self._reading)
+
+    def _reasons(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return reasons_for(
+            frame, self._predictor, self._run.background(self._model), self._run.target
+        )
 
     def _predict(self, frame: pd.DataFrame) -> Predictions:
         if not len(frame):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import pandas as pd
 
 from nextfold.errors import InputError
+from nextfold.explain import Background
 from nextfold.features import Reader
 from nextfold.records import read_manifest
 from nextfold.records.files import read_json
@@ -61,6 +62,7 @@ class Run:
         self.target = self.manifest.target
         self.files = ModelFiles(self.path, self.manifest, trust)
         self._predictors: dict[str, RunPredictor] = {}
+        self._backgrounds: dict[str, Background] = {}
         self._summary: str | None = None
 
     @cached_property
@@ -146,6 +148,16 @@ class Run:
         tables = self._predicting(history, model, reading).tables(data, layout)
         return write_table(tables, Path(output))
 
+    def reasons(
+        self, data: Any, *, history: Any = None, model: Which | None = None, **reading: Any
+    ) -> pd.DataFrame:
+        """A column of signed contributions for each input, and ``base``.
+
+        Each row adds up to its prediction. For classes, that is the probability of the positive
+        class or, where there is none, of the row's likeliest class.
+        """
+        return self._predicting(history, model, reading).reasons(data)
+
     def forecast(
         self, data: Any, future: Any = None, *, model: Which | None = None, **reading: Any
     ) -> pd.DataFrame:
@@ -211,13 +223,16 @@ class Run:
             )
         return self._predictors[model]
 
+    def background(self, model: Which) -> Background:
+        """The rows from which that model's `reasons` start, read on first use."""
+        if model not in self._backgrounds:
+            self._backgrounds[model] = self.files.background(model)
+        return self._backgrounds[model]
+
     def _predicting(self, history: Any, model: Which | None, reading: dict[str, Any]) -> Predicting:
-        predictor = self.predictor(model or "tested")
         if model is None and self.manifest.schema_of_all:
             notify(self.describe_model())
-        if history is not None:
-            predictor = predictor.updated(history, self.manifest.reading, **reading)
-        return Predicting(self.manifest, predictor, model or "tested", reading)
+        return Predicting(self, model or "tested", history, reading)
 
     def __repr__(self) -> str:
         return self.summary()
