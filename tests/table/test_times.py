@@ -24,9 +24,11 @@ def since(dates, origin, unit):
 NUMBERS = {
     **{f: (MONTHS, MONTHS.strftime(f)) for f in ("%m.%Y", "%Y%m", "%Y.%m")},
     **{f: (DAYS, DAYS.strftime(f)) for f in ("%d%m%Y", "%m%d%Y", "%Y%m%d", "%Y%j", "%d%m%y")},
-    **{f: (HOURS, HOURS.strftime(f)) for f in ("%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S")},
-    **{f: (WEEKS, WEEKS.strftime(f)) for f in ("%G%V", "%G.%V", "%V.%G")},
-    "%y%m": (MONTHS, MONTHS.strftime("%y%m")),
+    **{
+        f: (HOURS, HOURS.strftime(f))
+        for f in ("%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%d%m%Y%H%M")
+    },
+    **{f: (WEEKS, WEEKS.strftime(f)) for f in ("%G%V", "%G.%V", "%V.%G", "%V%G")},
     "2019.4": (QUARTERS, [f"{day.year}.{day.quarter}" for day in QUARTERS]),
     "20194": (QUARTERS, [f"{day.year}{day.quarter}" for day in QUARTERS]),
     "unix": (DAYS, since(DAYS, "1970", "s")),
@@ -62,6 +64,8 @@ def test_months_without_a_zero_need_to_be_text(load, save):
     "cells",
     [
         range(500),
+        range(100, 1200),
+        [n * n for n in range(10, 35)],
         range(1950, 2020),
         range(2001, 2013),
         range(1900, 2030, 10),
@@ -74,6 +78,19 @@ def test_months_without_a_zero_need_to_be_text(load, save):
 )
 def test_years_and_steps_stay_numbers(load, cells):
     assert load(file(cells), time="t").times.values.tolist() == list(cells)
+
+
+@pytest.mark.parametrize("as_numbers", [False, True])
+@pytest.mark.parametrize(
+    ("written", "pattern"),
+    [("%y%m", "%y%m"), ("%m%y", "%m%y"), ("%m.%y", "%m.%02y"), ("%y.%m", "%y.%02m")],
+)
+def test_months_with_short_years_are_a_question(load, save, written, pattern, as_numbers):
+    path = save(file(MONTHS.strftime(written)))
+    data = pd.read_csv(path) if as_numbers else path
+    with pytest.raises(InputError, match=f'--date-format "{pattern}"'):
+        load(data, time="t")
+    assert_array_equal(load(data, time="t", date_format=pattern).times.values, MONTHS)
 
 
 def test_two_readings_of_digits_are_a_question(load):
@@ -130,6 +147,8 @@ def test_days_without_a_year_are_no_months(load):
     assert load(content).frame["t"].dtype == "category"
     with pytest.raises(InputError, match="lack their year"):
         load(content, time="t")
+    with pytest.raises(InputError, match="Add their year"):
+        load(file(DAYS[:365].strftime("%d.%m")), time="t")
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,9 @@ from nextfold.table.kinds import Use, guess_kind, kind_of, type_columns
 from nextfold.table.labels import distinct
 from nextfold.table.reading import reading_record
 from nextfold.table.sources import read_source, refuse_repeated_names
+from nextfold.table.values.dates import COUNTED_FORMATS
 from nextfold.table.values.free_text import is_free_text
+from nextfold.table.values.time_numbers import NAMES_A_DATE, find_date_format
 
 _ID_WORDS = re.compile(
     r"(\b|_)(id|code|key|customer|user|client|patient|subject|machine|device|sensor|unit|site|"
@@ -69,6 +71,9 @@ def survey(data: Any, options: TableSettings, wanted: Collection[str] = ()) -> S
         failed = isinstance(values.dtype, pd.StringDtype)
         kind = guess_kind(values, source.spelling, source.written) if failed else kind_of(values)
         kind = "text" if kind == "category" and is_free_text(values) else kind
+        may_be_time = name in options.time or NAMES_A_DATE.search(name.lower())
+        if kind == "number" and may_be_time and _spells_dates(raw[name], options):
+            kind = "datetime"
         examples = tuple(text[:3].to_pylist())
         column = ColumnFacts(name, kind, len(text), int(values.isna().sum()), examples)
         columns.append(column)
@@ -94,6 +99,14 @@ def survey(data: Any, options: TableSettings, wanted: Collection[str] = ()) -> S
         reading=reading,
         mistakes=tuple(mistakes),
     )
+
+
+def _spells_dates(column: pd.Series, options: TableSettings) -> bool:
+    """Whether as the time it would hold dates. A count of seconds or days may be anything else."""
+    try:
+        return find_date_format(column, options.date_order) not in (None, *COUNTED_FORMATS)
+    except InputError:
+        return False
 
 
 def _panel_ids(

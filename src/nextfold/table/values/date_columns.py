@@ -28,7 +28,7 @@ from nextfold.table.values.dates import (
     plain_stamps,
 )
 from nextfold.table.values.spelling import Spelling, refuse_strays
-from nextfold.table.values.time_numbers import lost_zero
+from nextfold.table.values.time_numbers import as_printed, lost_zero
 
 
 def datetimes(column: pd.Series, spelling: Spelling) -> pd.Series:
@@ -68,7 +68,7 @@ def _datetimes(spelling: Spelling, column: pd.Series) -> pd.Series:
     if is_plain and (quick := plain_stamps(arrow_text(column))):
         values, zone = quick
     else:
-        codes, text = distinct(column)
+        codes, text = distinct(as_printed(column))
         text = pc.if_else(spelling.is_blank(text), None, canonical(text))
         values, zone = _stamps(spelling, column, codes, text)
         values = spread(values, codes, NO_DATE)
@@ -84,9 +84,13 @@ def _stamps(
     advice = "or give their spelling with --date-format (excel for a spreadsheet's day numbers)"
     pattern = spelling.date_format(column)
     if pattern and (dates := parse_date_format(text, pattern)).notna().any():
+        if spelling.learning and spelling.of(column).date_format:
+            advice = f"or use --date-format number if they are no dates in the format {pattern}"
         refuse_strays(column, codes, text, dates.isna() & known, "dates", advice)
         values = dates.tz_localize(None).to_numpy("datetime64[us]")
-        return _in_century(spelling, column, values, known & ("%y" in pattern)), dates.tz
+        return _in_century(
+            spelling, column, values, known & bool(re.search("%(02)?y", pattern))
+        ), dates.tz
     if quick := plain_stamps(text):
         return quick
     if spelling.learning and lack_years(text):

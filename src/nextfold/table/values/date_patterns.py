@@ -23,7 +23,7 @@ PERIODS = (
     "%Y[- ]?q%q",
     "q%q[-/ ]%Y",
     "q%q[-/ ']%y",
-    "%G-?w%V",
+    "%G[- ]?w%V",
 )
 """Dates in any column. Brackets list the characters that may stand in a place."""
 
@@ -34,6 +34,10 @@ TELLING_NUMBERS = (
     "%Y%m%d%H%M%S",
     "%d%m%Y",
     "%m%d%Y",
+    "%d%m%Y%H%M",
+    "%m%d%Y%H%M",
+    "%d%m%Y%H%M%S",
+    "%m%d%Y%H%M%S",
     "%Y%m",
     "%m.%Y",
     "%Y.%02m",
@@ -50,12 +54,17 @@ POSSIBLE_NUMBERS = (
     "%G.%V",
     "%V.%G",
     "%m%Y",
+    "%V%G",
     "%y%m%d",
     "%d%m%y",
     "%m%d%y",
-    "%y%m",
 )
 """Numbers that may be dates in a time column, or may be a count."""
+
+DOUBTFUL_NUMBERS = ("%y%m", "%m%y", "%y.%02m", "%y.%m", "%m.%02y")
+"""Numbers that so much else fits that they are read as dates only on the user's word."""
+
+NUMBER_PATTERNS = (*TELLING_NUMBERS, *POSSIBLE_NUMBERS, *DOUBTFUL_NUMBERS)
 
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
 _DIGITS = {"Y": _YEAR, "G": _YEAR, "q": "[1-4]", "j": r"\d{3}"}
@@ -86,7 +95,7 @@ def _regex(pattern: str) -> str:
         after_point = pattern[: found.start()].endswith(".")
         if after_point and letter in "YG":
             digits = r"[12]\d{0,3}"
-        elif letter in "dmV" and (after_point or found.start() == 0):
+        elif letter in "dmVy" and (after_point or found.start() == 0):
             digits = r"\d\d?"  # A number loses a leading zero.
         return f"(?P<{letter}>{digits})"
 

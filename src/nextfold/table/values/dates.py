@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 from nextfold.errors import InputError
 from nextfold.table.labels import mask
 from nextfold.table.values.date_patterns import (
+    NUMBER_PATTERNS,
     PERIODS,
-    POSSIBLE_NUMBERS,
-    TELLING_NUMBERS,
     full_year,
     parse_date_pattern,
 )
@@ -147,7 +146,7 @@ def parse_date_format(text: pa.Array, pattern: str) -> pd.DatetimeIndex:
     if pattern in COUNTED_FORMATS:
         counts = parse_numbers(pc.replace_substring(text, ",", "."), ".")
         return pd.DatetimeIndex(counted_dates(counts, pattern))
-    if pattern in (*TELLING_NUMBERS, *POSSIBLE_NUMBERS):
+    if pattern in NUMBER_PATTERNS:
         return pd.DatetimeIndex(parse_date_pattern(text, pattern))
     try:
         zoned = "%z" in pattern.lower()
