@@ -50,12 +50,12 @@ def forecasting_candidates(
     if context.backtest is None:
         return []
     regression, regular = not context.target.classes, context.backtest.history.lengths.regular
-    names = [column.name for column in context.backtest.history.columns]
+    smooths = any(column.name.endswith(THETA) for column in context.backtest.history.columns)
     trees = {
         "learning_rate": 0.1,
-        "num_leaves": 31 if rows > 1_000 else 8,
+        "num_leaves": 31 if rows > 1_000 else 12,
         "min_data_in_leaf": 40,
-        "feature_fraction": 0.4,
+        "feature_fraction": 0.35,
         "bagging_fraction": 1.0,
         "lambda_l2": 5.0,
         "max_bin": 63,
@@ -68,15 +68,18 @@ def forecasting_candidates(
         return Candidate(name, "nextfold", algorithm, params, ignore=ignore, history=use, **more)
 
     series = regression and regular
+    # Without a horizon the leads are long, and a row's own inputs often say more than its past.
+    rolls = series and context.backtest.history.horizon is not None
+    on_linear: dict[str, Any] = {"base": "linear"}
     offers = [
-        *(
-            (any(x.endswith(text) for x in names), ours(name, name, "level"))
-            for name, text in SMOOTHERS.items()
-        ),
         (series, ours("History linear", "Ridge", "scaled")),
-        (series, ours("History boosting", "LightGBM", "scaled", base="linear")),
-        (True, ours("History additive", "Additive", "level" if regression else "inputs")),
-        (True, ours("History trees", "LightGBM", "inputs")),
+        (not rolls, ours("History trees", "LightGBM", "inputs")),
+        (series, ours("History boosting", "LightGBM", "scaled", **on_linear)),
+        *((smooths, ours(name, name, "scaled")) for name in SMOOTHERS),
+        (rolls, ours("Unscaled history boosting", "LightGBM", "level", **on_linear)),
+        (True, ours("History additive", "Additive", "scaled" if series else "inputs")),
+        (rolls, ours("Scaled history trees", "LightGBM", "scaled")),
+        (rolls, ours("History trees", "LightGBM", "inputs")),
     ]
     allowed = {*algorithms, *(["Ridge"] if "Linear" in algorithms else [])}
     return [
