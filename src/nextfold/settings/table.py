@@ -32,7 +32,10 @@ SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space":
 class ReadSettings(BaseModel):
     """How a file is read. Each option overrides what the file itself shows."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    # Building is deferred because predicting needs only some of the settings classes.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
+    )
 
     missing: Names = ()
     """Codes or words that mean "no value", such as -200. Group ids are never changed."""

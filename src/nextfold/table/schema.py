@@ -129,6 +129,8 @@ class Schema:
 
     def texts(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
         """Each text column's strings, trimmed, with "" where a row has none."""
+        if all(column.kind != "text" for column in self.columns):
+            return {}
         missing = self._reader().missing_words
         return {c.name: plain_texts(parts[0], missing) for c, parts in self._parts(frame, "text")}
 
@@ -230,12 +232,13 @@ class Schema:
         """Each column with its sources in the frame."""
         names = frame.columns.tolist()
         if len(set(names)) < len(names) or not set(names).issuperset(self.sources):
-            frame = self._renamed(frame)
+            frame = self.named(frame)
         for column in self.columns:
             if kind in (None, column.kind):
                 yield column, [frame[name] for name in column.sources]
 
-    def _renamed(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def named(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The source columns, also from the index, under their training names and a plain index."""
         names = [str(name) for name in frame.columns]
         levels = [name if name not in names else "" for name in index_names(frame)]
         columns = {}
