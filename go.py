@@ -3,6 +3,8 @@
 python go.py recipes/grouped.py
 python go.py test
 python go.py lint
+
+It installs with pip or, many times faster, with the uv whose path is in the variable UV.
 """
 
 import hashlib
@@ -29,7 +31,11 @@ def install(extra: str) -> None:
         return
     print(f"Installing into {HOME.name}. This takes a few minutes, once.", file=sys.stderr)
     venv.create(HOME, with_pip=True)
-    call("-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", f".[{extra}]", cwd=ROOT)
+    install = ["pip", "install", "-q", "-c", "constraints.txt", "-e", f".[{extra}]"]
+    if uv := os.environ.get("UV"):
+        subprocess.run([uv, *install, "--python", PYTHON], cwd=ROOT, check=True)
+    else:
+        call("-m", *install, cwd=ROOT)
     done.touch()
 
 
