@@ -1,5 +1,10 @@
-"""Time beside the plain engine: the grouped recipe, many folds, and predicting. About 6 minutes."""
+"""Time beside plain mljar-supervised: the grouped recipe, many folds, and predicting.
 
+The parts take about 2, 2 and 1.5 minutes.
+"""
+
+import argparse
+import importlib
 import io
 import runpy
 import statistics
@@ -37,9 +42,30 @@ def show(work, plain, ours):
     print(f"| {work} | {plain:.3g} s | {ours:.3g} s | {plain / ours:.1f}x |", flush=True)
 
 
-def script(path):
-    command = [sys.executable, str(ROOT / path), "--output", next(folders)]
+def script(path, *flags):
+    command = [sys.executable, str(ROOT / path), "--output", next(folders), *flags]
     subprocess.run(command, check=True, capture_output=True)
+
+
+def recipe(repeats):
+    """Whole processes, taking turns, so that a change in the machine's speed hits all alike."""
+    scripts = {
+        "plain": ("benchmarks/plain/grouped.py",),
+        "plain, one job": ("benchmarks/plain/grouped.py", "--jobs", "1"),
+        "only": ("recipes/grouped.py",),
+        "off": ("recipes/grouped.py", "--engine", "off"),
+    }
+    script(*scripts["only"])  # Compiles whatever has no bytecode yet.
+    rounds = [
+        {name: seconds(partial(script, *command)) for name, command in scripts.items()}
+        for _ in range(repeats)
+    ]
+    times = pd.DataFrame(rounds).median()
+    show('The grouped recipe, `engine="only"`', times["plain"], times["only"])
+    show(
+        "The same, against the plain script with `n_jobs=1`", times["plain, one job"], times["only"]
+    )
+    show('The grouped recipe, `engine="off"`', times["plain"], times["off"])
 
 
 def plain_fit(data, plan, inputs, algorithms):
@@ -60,9 +86,8 @@ def plain_fit(data, plan, inputs, algorithms):
 
 
 def our_run(data, plan, algorithms, **options):
-    return nf.run(
-        data, plan=plan, algorithms=algorithms, blend=False, jobs=2, output=next(folders), **options
-    )
+    fixed = {"engine": "off", "blend": False, "jobs": 2, "output": next(folders)}
+    return nf.run(data, plan=plan, algorithms=algorithms, **fixed, **options)
 
 
 def many_folds(work, data, **rule):
@@ -78,7 +103,7 @@ def predicting(algorithm):
     inputs = list(data.columns.drop([task.target, task.group]))
     automl = plain_fit(data, plan, inputs, [algorithm])
     for kind in ("refit", "average"):  # the engine always averages its five fold models
-        run = our_run(data, plan, [algorithm], final_model=kind)
+        run = our_run(data, plan, [algorithm], final_model=kind, budget=10)
         for rows, repeats in ((1, 50), (100_000, 3)):
             new = data[inputs].sample(rows, replace=True, random_state=0, ignore_index=True)
             run.predict(new.head(1))
@@ -87,13 +112,24 @@ def predicting(algorithm):
             show(f"Warm `predict`, {algorithm}, {kind}, {rows:,} row{'s' * (rows > 1)}", *times)
 
 
+parser = argparse.ArgumentParser(description=__doc__)
+PARTS = ["recipe", "folds", "predict"]
+parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+parser.add_argument("--repeats", type=int, default=3, help="of the recipe's scripts")
+parser.add_argument("--cuts", type=int, default=200, help="Monte Carlo cuts")
+arguments = parser.parse_args()
+
 warnings.simplefilter("ignore")
 print("| work | plain engine | nextfold | faster |\n|---|---|---|---|")
-scripts = "benchmarks/plain/grouped.py", "recipes/grouped.py"
-show("The grouped recipe, whole process", *(seconds(lambda p=p: script(p), 3) for p in scripts))
-machines: pd.DataFrame = runpy.run_path(str(ROOT / "recipes/grouped.py"))["load"]()
-our_run(machines, nf.plan(machines, target="wear"), SIMPLE)  # both start with libraries loaded
-many_folds("48 leave-one-group-out folds", machines, split="leave-one-group-out")
-many_folds("200 Monte Carlo cuts", machines, split="monte-carlo", folds=200)
-for name in ("Linear", "LightGBM"):
-    predicting(name)
+if "recipe" in arguments.parts:
+    recipe(arguments.repeats)
+if "folds" in arguments.parts:
+    machines = runpy.run_path(str(ROOT / "recipes/grouped.py"))["load"]()
+    importlib.import_module("supervised")  # Both start with their libraries loaded.
+    our_run(machines, nf.plan(machines, target="wear"), SIMPLE)
+    many_folds("48 leave-one-group-out folds", machines, split="leave-one-group-out")
+    cuts = arguments.cuts
+    many_folds(f"{cuts} Monte Carlo cuts", machines, split="monte-carlo", folds=cuts)
+if "predict" in arguments.parts:
+    for name in ("Linear", "LightGBM"):
+        predicting(name)

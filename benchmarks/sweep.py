@@ -1,7 +1,8 @@
 """20 small experiments as one sweep, beside the plain engine's script run once for each.
 
 Both sides take the steps of recipes/grouped.py with 20 seeds, test score and reload included, and
-are timed as whole processes. This takes as long as the 20 plain runs do: try ``--runs 3`` first.
+are timed as whole processes. A sweep runs nextfold's own search, and leaves the engine out.
+This takes as long as the 20 plain runs do, unless ``--plain-runs`` is given.
 """
 
 import argparse
@@ -20,7 +21,6 @@ target = "wear"
 group = "machine_id"
 folds = 3
 algorithms = ["Baseline", "Linear", "Decision Tree"]
-explain = 1
 blend = false
 final_model = "average"
 """
@@ -38,17 +38,21 @@ def seconds(folder: Path, *arguments: object) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
-    seeds = range(parser.parse_args().runs)
+    parser.add_argument("--plain-runs", type=int, help="time only this many, and scale the sum")
+    arguments = parser.parse_args()
+    seeds = range(arguments.runs)
+    timed = seeds[: arguments.plain_runs]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         data = runpy.run_path(str(ROOT / "recipes/grouped.py"))["load"]()
         data.to_csv(folder / "machines.csv", index=False)
         (folder / "machines.toml").write_text(EXPERIMENT)
         script = ROOT / "benchmarks/plain/grouped.py"
-        plain = sum(seconds(folder, script, "--output", f"plain{n}", "--seed", n) for n in seeds)
+        plain = sum(seconds(folder, script, "--output", f"plain{n}", "--seed", n) for n in timed)
+        plain *= len(seeds) / len(timed)
         command = "-m", "nextfold", "sweep", "machines.toml", "--seeds", *seeds, "--output"
         times = {
-            "plain engine, one script after another": plain,
+            f"plain engine, one script after another ({len(timed)} timed)": plain,
             "`nextfold sweep`": seconds(folder, *command, "all"),
             "`nextfold sweep --workers 1`": seconds(folder, *command, "one", "--workers", 1),
         }

@@ -49,7 +49,6 @@ def main() -> None:
         plan=plan,
         algorithms=["Baseline", "Linear", "Decision Tree"],
         engine_options={"mode": "Explain"},
-        budget=90,
         save_data="synthetic_data.csv",
         output=output,
     )

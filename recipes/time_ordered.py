@@ -34,7 +34,8 @@ def load(seed: int = 42) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", help="a new folder (default: a fresh name in outputs/)")
-    output = parser.parse_args().output
+    parser.add_argument("--engine", default="only", help="off uses nextfold's own search instead")
+    arguments = parser.parse_args()
 
     # 1. Data. YOUR DATA GOES HERE: a frame or a path, and your own column names below.
     data = load()
@@ -67,15 +68,16 @@ def main() -> None:
     run = nf.run(
         data,
         plan=plan,
-        engine="only",
+        engine=arguments.engine,
         engine_options={"mode": "Explain", "validation_strategy": {"validation_type": "custom"}},
         algorithms=["Baseline", "Linear", "Decision Tree"],
         metric="mae",
         budget=60,
         explain=1,
         blend=False,
+        final_model="average",
         save_data="synthetic_data.csv",
-        output=output,
+        output=arguments.output,
     )
 
     # 6. Baseline: the median of the development rows, scored on the same test rows.
