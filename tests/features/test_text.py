@@ -137,10 +137,11 @@ def test_a_repeated_text_is_a_category_and_a_single_one_leaves_no_trace():
 @pytest.mark.parametrize(
     "note", [["a", ""], ["", "", "", "!"], ["same text"], ["x" * 20_000, "🙂"]]
 )
-def test_blank_constant_and_huge_texts_give_finite_outputs(note):
+def test_a_blank_text_is_missing_and_any_other_gives_finite_outputs(note):
     frame = pd.DataFrame({"note": np.resize(np.array(note, dtype=object), 40), "y": NOISE[:40]})
     for side in learned(frame)[1:]:
-        assert np.isfinite(side.drop(columns="note")).all(axis=None)
+        finite = np.isfinite(side.drop(columns="note"))
+        assert finite.eq(frame["note"][side.index] != "", axis=0).all(axis=None)
 
 
 def test_a_run_learns_from_text_and_keeps_none_of_it(train):
@@ -150,6 +151,7 @@ def test_a_run_learns_from_text_and_keeps_none_of_it(train):
     new = pd.DataFrame({"note": ["A LOVELY day", "an awful day", None, "unheard of"]})
     predicted = run.predict(new).to_numpy()
     assert predicted[0] > 2 > 1 > predicted[1] and np.isfinite(predicted).all()
+    assert predicted[2] == pytest.approx(frame["y"].mean(), abs=0.3)
     assert run.predict(new[:1]).item() == pytest.approx(predicted[0], rel=1e-9)
 
     files = [path for path in run.path.rglob("*") if path.is_file()]

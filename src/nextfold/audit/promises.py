@@ -61,7 +61,7 @@ def shared_rows(case: Case) -> Outcome:
             if stray := (~developed[fold.train]).sum() + (~developed[fold.validation]).sum():
                 yield f"fold {number} uses {counted(stray, 'row')} from outside development"
         tested = case.plan.tested
-        if twice := np.count_nonzero(tested[1:] == tested[:-1]):
+        if twice := int((tested[1:] == tested[:-1]).sum()):
             yield f"the outer cuts test {counted(twice, 'row')} more than once"
 
     passed = "No row is on both sides of a cut, and no fold holds a test row."

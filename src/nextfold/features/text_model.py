@@ -71,6 +71,8 @@ class TextModel:
         if len(new):
             outputs[new, :-1] = self.vocabulary.project(texts, new, self.weights)
             outputs[new, -1] = np.log1p(texts.sizes[new])
+            # A blank is missing. As zeros, it would be an extreme text to a linear model.
+            outputs[new[texts.sizes[new] == 0]] = np.nan
             done[new] = True
         return outputs[ngrams.codes]
 

@@ -81,6 +81,7 @@ def learn_text(
     outputs[:, : model.scores] = 0  # for the earliest rows of a forward rule, nothing is known
     for cut, coefficients in zip(cuts, of_cuts, strict=True):
         outputs[cut.validation, : model.scores] = scores(cut.validation, coefficients)
+    outputs[np.isnan(hashes)] = np.nan
     return model, outputs
 
 
