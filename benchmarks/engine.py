@@ -4,6 +4,7 @@ The parts take about 2, 2 and 1.5 minutes.
 """
 
 import argparse
+import compileall
 import importlib
 import io
 import runpy
@@ -55,7 +56,7 @@ def recipe(repeats):
         "only": ("recipes/grouped.py",),
         "off": ("recipes/grouped.py", "--engine", "off"),
     }
-    script(*scripts["only"])  # Compiles whatever has no bytecode yet.
+    compileall.compile_dir(Path(nf.__file__).parent, quiet=1)  # as an install does
     rounds = [
         {name: seconds(partial(script, *command)) for name, command in scripts.items()}
         for _ in range(repeats)
