@@ -131,7 +131,7 @@ def natural_range(problem: Problem) -> NaturalRange:
     """The range of a number target, from the development rows."""
     rows, table = problem.plan.development, problem.table
     if table.times:
-        rows = rows[np.argsort(table.times.values[rows], kind="stable")]
+        rows = rows[np.argpartition(table.times.values[rows], len(rows) // 2)]
     else:  # A file may be sorted by its target, which would look like a trend.
         rows = np.random.default_rng(0).permutation(rows)
     groups = table.groups.codes[rows] if table.groups and problem.plan.new_groups else None

@@ -20,7 +20,7 @@ class NaturalRange:
 
     @classmethod
     def of(cls, actual: np.ndarray, groups: np.ndarray | None = None) -> "NaturalRange":
-        """Find the ends from targets that are in order of time, where they have one.
+        """Find the ends from targets whose first half is the earlier one, if they have times.
 
         The largest value seen is no end in itself, because a model must be free to follow a
         trend. With ``groups``, a value that one group repeats counts once.

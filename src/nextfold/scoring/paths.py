@@ -60,8 +60,8 @@ def _path(
     columns = {"prediction": scored.predicted, "lower": scored.lower, "upper": scored.upper}
     forecasts = pd.DataFrame(columns)[kept].groupby(times.values[rows[kept]]).mean()
     forecasts = forecasts.tail(_MOST_POINTS)
-    usable = problem.plan.usable
-    own = usable[in_series[usable] & (times.values[usable] <= forecasts.index.to_numpy()[-1])]
+    known = (problem.plan.development, rows)
+    own = np.unique(np.concatenate([side[in_series[side]] for side in known]))
     actual = pd.Series(problem.actual(own), name="actual").groupby(times.values[own]).mean()
     shown = actual.tail(len(forecasts) + max(len(forecasts), _LEAST_HISTORY))
     table = shown.to_frame().join(forecasts).astype(object)
