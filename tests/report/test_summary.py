@@ -56,7 +56,7 @@ def test_the_strongest_rule_leads_and_the_median_stays(verdict, answer, grounds)
     assert grounds in summary.grounds
     assert "99" not in summary.grounds
     assert float(summary.tiles[1].value) == simple.baseline
-    assert summary.facts["Baseline"].startswith("The median: 800; gain 792")
+    assert summary.facts["Baseline"].startswith("The median: 800; gain of 792")
 
 
 def test_beating_the_rule_but_not_the_median_is_no_win():
@@ -90,7 +90,7 @@ def test_plain_automl_gets_its_paired_gain_or_the_reason_for_its_absence():
     automl = RivalComparison(rows=10**6, metric="mae", model=8, **compared("better"))
     ran = record({"engine": EngineSummary(ran=True, best="Linear")}, automl=automl)
     assert summarise(ran).facts["Engine"] == (
-        "Plain AutoML on the same folds (Linear) scores 10.0; the model's gain 2.00 "
+        "Plain AutoML on the same folds (Linear) scores 10.0; the model has a gain of 2.00 "
         "(95% interval 1.00 to 3.00): better."
     )
     skipped = EngineSummary(ran=False, reason="It did not run, because a fold lacks a class.")

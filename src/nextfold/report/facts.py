@@ -68,7 +68,7 @@ def _has_only_new_groups(record: Record) -> bool:
 
 def _gain(found: Comparison) -> str:
     doubt = interval(found.gain_interval) if found.gain_interval else found.reason
-    return f"gain {figure(found.gain)} ({doubt or 'no interval'}): {found.verdict}"
+    return f"gain of {figure(found.gain)} ({doubt or 'no interval'}): {found.verdict}"
 
 
 def _part(part: Evaluation, test: Scores, unit: str) -> str:
@@ -87,7 +87,7 @@ def _rival(record: Record, test: Scores, rival: RivalComparison) -> str:
         text += f" on the {counted(rival.rows, 'row')} that it predicts"
     if has_other_metric or has_fewer_rows:
         text += f", against the model's {figure(rival.model)}"
-    return f"{text}; the model's {_gain(rival)}"
+    return f"{text}; the model has a {_gain(rival)}"
 
 
 def _threshold(record: Record, test: Scores) -> Facts:
@@ -127,9 +127,16 @@ def _forecast(record: Record) -> Facts:
     else:
         text += ", which is the end of training."
     yield "How far ahead", text
-    if (bias := scores.metrics.get("bias")) and bias.model and bias.interval:
-        side = "high" if bias.model > 0 else "low"
-        yield "Bias", f"Too {side} on average: {figure(bias.model)} ({interval(bias.interval)})."
+    if (bias := scores.metrics.get("bias")) and bias.interval:
+        low, high = bias.interval
+        said = (
+            "Too high on average"
+            if low > 0
+            else "Too low on average"
+            if high < 0
+            else "No clear bias"
+        )
+        yield "Bias", f"{said}: {figure(bias.model)} ({interval(bias.interval)})."
     inputs = [each.name for each in record.run.schema.columns if each.role == "input"]
     yield "Assumed known in advance", f"{words.listed(inputs) or 'Only the calendar'}."
 
