@@ -19,6 +19,7 @@ from nextfold.timeline.timing import just_before
 _EXAMPLES_A_SECOND = 2_500  # of budget
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 12_000, 300_000
 _MOST_ORIGINS_A_ROW = 12
+_ORIGINS_A_ROW_WITHOUT_HORIZON = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +103,8 @@ class Backtest:
         sees neither its own future nor fresher values than a prediction will have. Few rows get
         several origins each.
         """
-        origins_a_row = min(len(np.unique(self.distances)), _MOST_ORIGINS_A_ROW)
-        copies = min(origins_a_row, -(-self.examples // len(rows)))
+        most_copies = _MOST_ORIGINS_A_ROW if self.timing.horizon else _ORIGINS_A_ROW_WITHOUT_HORIZON
+        copies = min(most_copies, len(np.unique(self.distances)), -(-self.examples // len(rows)))
         most = max(self.examples, len(rows) * every_row)
         places = sample(np.repeat(np.arange(len(rows)), copies), most, seed)
         keys, grid = self.keys.take(rows[places]), self.timing.grid

@@ -4,6 +4,7 @@ Training, scoring and prediction all get their inputs from `History.inputs`.
 """
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nextfold.cores import cores
 from nextfold.errors import InputError
 from nextfold.features import lags
 from nextfold.features.lags import Known, Lag, LagKind, Lengths
@@ -22,6 +24,7 @@ from nextfold.timeline.timing import deadline, just_before
 LEVEL, NOISE = 0, 1  # the first columns of history inputs, which are the target's
 
 _BLOCK = 8_192  # rows looked up at once, so that their arrays stay in the processor's cache
+_FEWEST_ROWS_FOR_THREADS = 100_000
 
 
 @dataclass(frozen=True)
@@ -156,18 +159,23 @@ class History:
             previous = self.grid.step.shift(self.gap.shift(keys.times, -1), -1)
             origins = np.where(self.now[keys.series] <= latest, self.now[keys.series], previous)
         lead = np.where(dated, self.grid.leads(origins, keys.times), np.nan)
-        return AsOf(self.inputs(keys, limits), origins, lead)
+        threads = cores() if len(lead) > _FEWEST_ROWS_FOR_THREADS else 1
+        return AsOf(self.inputs(keys, limits, threads), origins, lead)
 
-    def inputs(self, keys: Keys, origins: np.ndarray) -> np.ndarray:
+    def inputs(self, keys: Keys, origins: np.ndarray, threads: int = 1) -> np.ndarray:
         """The history inputs of each row, from what was known at its origin."""
         inputs = np.empty((len(origins), len(self.columns)), np.float32)
-        for first in range(0, len(origins), _BLOCK):
+
+        def fill(first: int) -> None:
             rows = slice(first, first + _BLOCK)
             block = np.empty((len(self.columns), len(origins[rows])), np.float32)
             for i, (_, (_, kind, values)) in enumerate(self._lags(keys.take(rows), origins[rows])):
                 # Differences from the rounded level keep their digits in a series of large values.
                 block[i] = values - block[self.columns[i].level] if kind == "value" else values
             inputs[rows] = block.T
+
+        with ThreadPoolExecutor(threads) as pool:
+            list((pool.map if threads > 1 else map)(fill, range(0, len(origins), _BLOCK)))
         return inputs
 
     def _lags(self, keys: Keys, origins: np.ndarray) -> Iterator[tuple[Track, Lag]]:

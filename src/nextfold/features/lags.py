@@ -115,8 +115,9 @@ class Known:
         """How many seasons before ``ticks`` the latest known one lies."""
         return np.maximum(-((self.last_tick - ticks) // season), 1)
 
-    def changes(self, steps: int | None) -> "Known":
-        return Known(self.past.changes(steps), self.series, self.ends, self.lengths)
+    def change(self, steps: int | None, length: int) -> np.ndarray:
+        """The mean size, within a window, of the change over ``steps`` or from value to value."""
+        return self.past.changes(steps).mean(self.series, *self.window(length))
 
     @cached_property
     def distinct(self) -> tuple["Known", np.ndarray]:
@@ -129,11 +130,12 @@ def level_and_noise(known: Known, ticks: np.ndarray) -> Iterator[Lag]:
     """The two inputs by which the others are scaled."""
     (state, place), window = known.distinct, known.lengths.window
     yield "level", "level", state.mean(window)[place]
-    noise = state.changes(None).mean(6 * window)
+    noise = np.full(len(state.ends), np.nan)
     if known.lengths.regular:
-        by_season = state.changes(known.lengths.season)
-        usual = (by_season.mean(2 * window) + by_season.mean(6 * window)) / 2
-        noise = np.where(usual > 0, usual, noise)
+        season = known.lengths.season
+        noise = (state.change(season, 2 * window) + state.change(season, 6 * window)) / 2
+    if not (noise > 0).all():
+        noise = np.where(noise > 0, noise, state.change(None, 6 * window))
     yield "usual change", "noise", noise[place]
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from nextfold.sampling import sample
 from nextfold.scoring.problem import Problem
 from nextfold.scoring.results import Ahead
 from nextfold.splits.origins import cut_origins, visible_rows
@@ -21,6 +22,7 @@ from nextfold.timeline.seasons import places_in_seasons
 # Class rates are drawn towards the overall frequencies, which count as this many rows.
 LAST_VALUE_SMOOTHING = 1
 GROUP_SMOOTHING = 5
+_MOST_RUNNING_ROWS = 500_000
 
 # For each scored row: whether the past has an answer, and the value or the count of each class.
 Answers = tuple[np.ndarray, np.ndarray]
@@ -146,6 +148,10 @@ class SimpleRules:
         if not whole_past and (is_old := timing.known_at(pool, origins.min())).any():
             # Of what every origin knows, only the latest matters.
             pool = np.concatenate([self._latest(keys, pool[is_old]), pool[~is_old]])
+        if (
+            whole_past
+        ):  # A running median is slow, and a sample of a huge table gives much the same.
+            pool = sample(pool, max(_MOST_RUNNING_ROWS, 100 * int(keys.max())), 0)
         cell, known, targets = keys[pool], timing.known_since(pool), self.targets[pool]
 
         def past_of(values: np.ndarray) -> Past:

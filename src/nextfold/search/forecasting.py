@@ -49,8 +49,17 @@ def forecasting_candidates(
     """For folds that train on about ``rows`` rows, cheap and strong ones first."""
     if context.backtest is None:
         return []
-    regression, regular = not context.target.classes, context.backtest.history.lengths.regular
-    smooths = any(column.name.endswith(THETA) for column in context.backtest.history.columns)
+    history = context.backtest.history
+    lengths, regression = history.lengths, not context.target.classes
+    # Without a horizon the leads are long, and a row's own inputs often say more than its past.
+    # The level of a single series is then worth carrying forward for a few seasons only.
+    is_near = lengths.farthest <= 4 * lengths.window
+    has_level = history.horizon is not None or len(history.labels) > 1 or is_near
+    series = regression and lengths.regular and has_level
+    rolls = series and history.horizon is not None
+    if not (has_level or any(track.role != "planned" for track in history.tracking.tracks[1:])):
+        return []
+    smooths = series and any(column.name.endswith(THETA) for column in history.columns)
     trees = {
         "learning_rate": 0.1,
         "num_leaves": 31 if rows > 1_000 else 12,
@@ -67,9 +76,6 @@ def forecasting_candidates(
         params = trees if algorithm == "LightGBM" else {}
         return Candidate(name, "nextfold", algorithm, params, ignore=ignore, history=use, **more)
 
-    series = regression and regular
-    # Without a horizon the leads are long, and a row's own inputs often say more than its past.
-    rolls = series and context.backtest.history.horizon is not None
     on_linear: dict[str, Any] = {"base": "linear"}
     offers = [
         (series, ours("History linear", "Ridge", "scaled")),

@@ -182,7 +182,7 @@ class Past:
 
     @cached_property
     def _counted(self) -> np.ndarray:
-        return np.concatenate([[0], self.counts.cumsum()])
+        return np.pad(self.counts.cumsum(dtype=np.int32), (1, 0))
 
     @cached_property
     def _index(self) -> tuple[np.int64, np.int64, np.ndarray, np.ndarray | None]:
@@ -192,7 +192,12 @@ class Past:
         keys, size = self.series * span + (self.ticks - first), (len(self.starts) - 1) * span
         if size > 6 * len(keys):
             return first, span, keys, None
-        return first, span, keys[:0], np.bincount(keys + 1, minlength=size + 1).cumsum()
+        return (
+            first,
+            span,
+            np.empty(0),
+            np.bincount(keys + 1, minlength=size + 1).cumsum(dtype=np.int32),
+        )
 
 
 def _order(series: np.ndarray, known: np.ndarray) -> Any:
