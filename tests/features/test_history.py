@@ -145,5 +145,5 @@ def test_holidays_are_those_of_the_region():
     is_holiday, _, before, _ = Holidays.of("de-by", timing)(days)
     assert (is_holiday.tolist(), before[1]) == ([1, 0, 1], 1)
     assert Holidays.of("DE", timing)(days)[0].tolist() == [0, 0, 1]
-    with pytest.raises(InputError, match="--holidays Narnia.*DE-BY"):
+    with pytest.raises(InputError, match=r"--holidays Narnia.*DE-BY"):
         Holidays.of("Narnia", timing)

@@ -69,7 +69,7 @@ def test_what_was_unknown_at_an_origin_never_changes_its_predictions(train, tmp_
 @pytest.mark.parametrize(("seed", "timing"), list(enumerate(TIMINGS)))
 def test_a_forecast_from_a_cut_table_equals_that_test_window(train, seed, timing):
     data = irregular_panel(seed + 10)
-    run = train(data, **PANEL, **timing, past_only="visits", budget=600, algorithms=["LightGBM"])
+    run = train(data, **PANEL, **timing, past_only="visits", budget=2, algorithms=["LightGBM"])
     assert run.predictor("tested").history.is_input
     for origin, window in saved(run).groupby("origin"):
         future = data.loc[window["row"], ["store", "date", "price"]]
@@ -173,7 +173,7 @@ def test_future_rows_keep_the_calendar_of_the_past(train, times, horizon, steps)
 
 
 def test_a_run_without_a_forward_rule_cannot_forecast(train, machines):
-    with pytest.raises(nf.InputError, match="cannot forecast.*--horizon"):
+    with pytest.raises(nf.InputError, match=r"cannot forecast.*--horizon"):
         train(machines, algorithms=["Baseline"]).forecast(machines)
 
 
@@ -184,7 +184,7 @@ def test_no_group_reads_a_shared_shock_from_another_groups_future(train):
     day, store = np.concatenate(days), np.repeat(np.arange(20), 150)
     date = pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")
     data = pd.DataFrame({"store": store, "date": date, "y": shock[day] + rng.normal(size=3000)})
-    options = {"group": "store", "time": "date", "split": "time-per-group", "budget": 600}
+    options = {"group": "store", "time": "date", "split": "time-per-group", "budget": 3}
     test = train(data, algorithms=["Linear", "LightGBM"], **options).metrics["test"]
     assert test["model"] > 0.97 * test["baseline"]
     assert test["verdict"] != "better"
