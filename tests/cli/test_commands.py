@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -6,11 +7,14 @@ import sys
 
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 import nextfold as nf
 from nextfold.cli import COMMANDS, main
+from nextfold.cli.flags import from_text
 from nextfold.records.files import read_json
 from nextfold.runs import reload
+from nextfold.settings import Settings
 
 TARGET = "[bold]units[/x]"
 EXPERIMENT = f"""
@@ -97,6 +101,11 @@ def test_every_mistake_is_listed_at_once(cli):
         ("plan settings/sales.toml --budgte 1", 'Unknown option "budgte"'),
         ("predict closed sales.csv --output sales.csv", "overwritten"),
         ("predict closed sales.csv --output p.csv --model all", "--refit-all"),
+        ("predict closed sales.csv --output p.csv --by-group", "made with --group"),
+        ("run sales.csv --target day --engine-options mode=Explain", "is no flag"),
+        ("run sales.csv --target day --total-time-limit 9", "--budget"),
+        ("run sales.csv --target day --data sales.csv", "Give one of them"),
+        ("score closed sales.csv", "Give a value for --output."),
         ("compare", "no runs"),
         ("sweep", "at least one"),
         ("sweep settings/sales.toml --grid budget", "budget=10,60"),
@@ -153,6 +162,32 @@ def test_the_life_of_a_run(cli):
     assert len(json.loads(cli("compare closed again --json"))["runs"]) == 2
     shutil.copy("moved.csv", "closed/report.html")
     assert "report.html differs" in cli("verify closed", 1)
+
+
+@pytest.mark.parametrize(("text", "value"), [("5", 5), ("all", "all")])
+def test_outer_folds_takes_a_number_or_all(text, value):
+    options = {"target": "y", "outer_folds": from_text("outer_folds", text)}
+    assert Settings(**options).outer_folds == value
+
+
+def test_a_model_that_holds_code_needs_trust_and_its_own_python(cli, monkeypatch):
+    options = {"target": TARGET, "features": "day", "algorithms": "Baseline", "engine": "off"}
+    nf.run("sales.csv", candidates={"own": Ridge()}, output="own", **options)
+    for command in ("predict own sales.csv --output p.csv", "score own sales.csv --output s"):
+        assert "use --trust" in cli(command, 2)
+        with monkeypatch.context() as other:
+            other.setattr("platform.python_version", lambda: "3.99.0")
+            assert "this is Python 3.99" in cli(f"{command} --trust", 2)
+        cli(f"{command} --trust")
+
+
+def test_a_reader_that_has_left_is_no_error(cli):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "nextfold", "verify", "closed"]
+    finished = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (finished.returncode, finished.stderr) == (0, b"")
 
 
 @pytest.mark.parametrize("name", COMMANDS)

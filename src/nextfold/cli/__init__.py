@@ -1,5 +1,6 @@
 """The ``nextfold`` command: flags in, text out. Each command is imported only when it is used."""
 
+import gc
 import signal
 import sys
 import time
@@ -42,6 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         # Being terminated cleans up like Ctrl-C. A program that calls us keeps its own handler.
         signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+        if name in ("predict", "forecast") and "--help" not in tokens:
+            _import_for_predicting()
     try:
         if name not in COMMANDS:
             raise InputError(_unknown_command(name))
@@ -54,6 +57,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("Stopped. Finished runs are untouched, and the same command can be run again.")
         return INTERRUPTED
+
+
+def _import_for_predicting() -> None:
+    """Imports are most of a short prediction's time. They make many objects and no garbage, so
+    the collector is kept from searching those, now and at exit."""
+    gc.disable()
+    import nextfold.cli.predict
+    import nextfold.runs.run  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
 
 
 def _overview() -> str:

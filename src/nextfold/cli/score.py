@@ -1,11 +1,17 @@
 """``nextfold score``."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from nextfold.cli.dispatch import Json, Trust
-from nextfold.cli.flags import given
+from nextfold.cli.flags import flags_for, given
 from nextfold.cli.output import Result
-from nextfold.cli.predict import ReadFlags
+from nextfold.settings.table import ReadSettings
+
+if TYPE_CHECKING:
+    ScoreFlags = Any
+else:
+    ScoreFlags = flags_for([*ReadSettings.model_fields, "not_missing"])
 
 
 def score(
@@ -15,7 +21,7 @@ def score(
     *,
     output: Path,
     trust: Trust = False,
-    flags: ReadFlags = None,
+    flags: ScoreFlags = None,
     json: Json = False,
 ) -> Result:
     """Score a run's model on newer rows. The exit status is 1 if it has got worse.

@@ -1,14 +1,10 @@
 """The experiment file that each run holds, to train again on a newer table."""
 
-import shlex
-from pathlib import Path
-
 from nextfold.experiment.setup import Experiment
+from nextfold.monitoring.retrain import EXPERIMENT, retrain_command
 from nextfold.records.manifest import DataRecord
-from nextfold.runs.folder import Staged, relative_path
+from nextfold.runs.folder import Staged
 from nextfold.settings.toml import toml_key
-
-EXPERIMENT = "experiment.toml"
 
 # These belong to one table, one folder or one machine, and would be wrong for the next.
 _OF_THIS_RUN = {
@@ -51,11 +47,4 @@ def save_experiment(experiment: Experiment, data: DataRecord, staged: Staged) ->
         *(toml_key(option, value) for option, value in options.items()),
     ]
     (staged.path / EXPERIMENT).write_text("\n".join(lines) + "\n", encoding="utf-8")
-    if in_python:
-        return None
-    folder = relative_path(staged.output, Path.cwd())
-    folder = f"./{folder}" if folder.startswith("-") else folder
-    words = ["nextfold", "run", f"{folder}/{EXPERIMENT}", "--data", "NEWER_TABLE"]
-    if not settings.outer_folds:  # A nested run tests every row, so none is unseen.
-        words += ["--reference", folder, "--test-size", "unseen"]
-    return shlex.join(words + ["--trust"] * (settings.engine == "only"))
+    return None if in_python else retrain_command(staged.output, settings)

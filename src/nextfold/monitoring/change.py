@@ -57,7 +57,7 @@ def compare_scores(then: Measured, now: Measured, greater_is_better: bool) -> Ch
         reason = "the score is undefined on these rows"
     else:
         difference = now.score - then.score
-        interval = _interval(then, now)
+        interval = _interval(then, now, is_loss=not greater_is_better)
         if interval is None:
             reason = "too few rows or groups give no interval"
         elif interval[0] > 0 or interval[1] < 0:
@@ -76,17 +76,26 @@ def compare_scores(then: Measured, now: Measured, greater_is_better: bool) -> Ch
     )
 
 
-def _interval(then: Measured, now: Measured) -> Interval | None:
-    """Each end is built from the ends of the two scores' own intervals (Zou and Donner 2008)."""
+def _interval(then: Measured, now: Measured, is_loss: bool) -> Interval | None:
+    """Each end is built from the ends of the two scores' own intervals (Zou and Donner 2008).
+
+    If nothing has changed, both sets of rows have one spread, so each can lend it to the other.
+    The run's rows may have missed a long tail that the new ones show, and a few new units show no
+    spread at all. A loss's spread grows with it, so a lent one is scaled halfway to the borrower's
+    score. That step has no source. It was chosen in simulation.
+    """
     if then.interval is None or then.score is None or now.score is None:
         return None
+    growth = math.sqrt(now.score / then.score) if is_loss and min(now.score, then.score) > 0 else 1
+    # Blocks of time are always about ten, however long they are, so rows measure their size.
+    kinds = then.units.keys() & now.units.keys() - {"time"}
+    size = math.sqrt(min([now.rows / then.rows, *(now.units[k] / then.units[k] for k in kinds)]))
     then_down, then_up = then.score - then.interval[0], then.interval[1] - then.score
     if now.interval:
         now_down, now_up = now.score - now.interval[0], now.interval[1] - now.score
+        then_down = max(then_down, now_up * size / growth)
+        then_up = max(then_up, now_down * size / growth)
     else:
-        # Too few units to show their own spread. If nothing has changed, it is that of the run's.
-        ratios = [then.units[kind] / now.units[kind] for kind in then.units.keys() & now.units]
-        stretch = math.sqrt(max(1, then.rows / now.rows, *ratios))
-        now_down = now_up = stretch * max(then_down, then_up)
+        now_down = now_up = max(then_down, then_up) * max(growth, 1) / min(size, 1)
     difference = now.score - then.score
     return difference - math.hypot(now_down, then_up), difference + math.hypot(now_up, then_down)

@@ -1,7 +1,7 @@
 """Recognising a run's own rows in another table, without keeping them.
 
-Under a forward rule their times tell them. Under any other rule, a hash of each row's inputs,
-group and time does. No target goes into a hash.
+A row is known by a hash of its inputs, group and time. No target goes into it. Under a forward
+rule, the training rows need none, since their times tell them.
 """
 
 from dataclasses import dataclass
@@ -69,19 +69,19 @@ class Recognised:
 @saved
 @dataclass(frozen=True, eq=False)
 class Periods:
-    """The last time of training, and the first and the last of the test period, as numbers.
+    """The last time of training and the first of the test period, and the test rows' hashes.
 
-    Where groups have periods of their own, each array has a value for each of ``groups``. The
-    last value is for any other group.
+    Where groups have periods of their own, there is a time for each of ``groups``. The last time
+    is for any other group.
     """
 
     groups: np.ndarray
     trained_until: np.ndarray
     tested_from: np.ndarray
-    tested_until: np.ndarray
+    tested: np.ndarray
 
     @classmethod
-    def learn(cls, problem: Problem, keys: RowKeys) -> Self:
+    def learn(cls, problem: Problem, keys: RowKeys, schema: Schema) -> Self:
         plan, timing = problem.plan, problem.timing
         assert timing is not None
         has_own = plan.rule in ("time-per-group", "hybrid")
@@ -103,17 +103,19 @@ class Periods:
             np.where(
                 np.isnan(tested_from), extreme(after_gap, plan.development, np.fmax), tested_from
             ),
-            extreme(keys.times[plan.test], plan.test, np.fmax),
+            np.sort(_hash_rows(problem.table.frame.take(plan.test), keys.take(plan.test), schema)),
         )
 
     def recognise(self, frame: pd.DataFrame, keys: RowKeys, schema: Schema) -> Recognised:
         last, first = self.of(self.trained_until, keys), self.of(self.tested_from, keys)
         trained, gap = keys.times <= last, (keys.times > last) & (keys.times < first)
-        tested = ~trained & ~gap & (keys.times <= self.of(self.tested_until, keys))
+        tested, later = np.zeros(len(frame), bool), np.flatnonzero(~trained & ~gap)
+        hashes = _hash_rows(frame.take(later), keys.take(later), schema)
+        tested[later] = _first_copies(hashes, self.tested)
         return Recognised(trained, gap, tested)
 
     def of(self, times: np.ndarray, keys: RowKeys) -> np.ndarray:
-        """One of the arrays, for each row. It is NaN where the row's group has no such period."""
+        """One of the two times, for each row. It is NaN where the row's group has no such period."""
         return times[look_up(self.groups, keys.groups)]
 
 
@@ -166,7 +168,7 @@ def _first_copies(hashes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 def _hash_rows(frame: pd.DataFrame, keys: RowKeys, schema: Schema) -> np.ndarray:
-    hashes = []
+    hashes = [np.zeros(0, np.uint64)]
     for first in range(0, len(frame), _HASHED_AT_ONCE):
         rows = slice(first, first + _HASHED_AT_ONCE)
         # Single precision, so that a number keeps its hash after a trip through a text file.

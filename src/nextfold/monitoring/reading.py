@@ -9,10 +9,13 @@ import pandas as pd
 from nextfold.errors import InputError
 from nextfold.records import Manifest
 from nextfold.settings import Settings, TableSettings
-from nextfold.settings.table import ReadSettings
 from nextfold.table import Schema, Table, load_table, read_batches, read_new_rows
 from nextfold.table.names import find, index_names
+from nextfold.table.roles import names_in
 from nextfold.table.sources import as_pandas, as_path
+
+_ROLES = ("target", "group", "time", "label_end", "fold_column", "weight", "reference", "subgroups")
+_SPELLING = ("missing", "not_missing", "labels")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ def read_new_data(
     data: Any, manifest: Manifest, roles: Schema, reading: Mapping[str, Any]
 ) -> NewData:
     schema, settings = manifest.schema, manifest.settings
+    spelling = {name: reading.get(name) or getattr(settings, name) for name in _SPELLING}
+    reading = {name: value for name, value in reading.items() if name != "not_missing"}
     data = data if as_path(data) else as_pandas(data)
     first = next(read_batches(data, schema, manifest.reading, 100, **reading)).cells
     names = [*map(str, first.columns), *index_names(first)]
@@ -48,7 +53,7 @@ def read_new_data(
         and (all(map(has, column.sources)) or needed & set(column.sources))
     ]
     whole = replace(schema, columns=(*schema.columns, *others))
-    frame = _named(read_new_rows(data, whole, manifest.reading, **reading), whole)
+    frame = whole.named(read_new_rows(data, whole, manifest.reading, **reading))
     if not len(frame):
         raise InputError("The data has no rows. Give the rows that came after the run.")
     optional = {name: getattr(settings, name) for name in ("fold_column", "reference")}
@@ -58,33 +63,15 @@ def read_new_data(
     )
     if settings.target not in frame or frame[settings.target].isna().all():
         return NewData(frame, None, settings)
-    table = _table(frame, settings, manifest, reading)
+    table = _table(frame, settings, manifest, spelling)
     return NewData(frame, table if table.target.notna().any() else None, settings)
 
 
-def _named(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
-    """The schema's source columns under the run's own names, with a plain index."""
-    names = [str(name) for name in frame.columns]
-    levels = [name if name not in names else "" for name in index_names(frame)]
-    columns = {
-        name: frame.iloc[:, names.index(match)].array
-        if match in names
-        else frame.index.get_level_values(levels.index(match)).array
-        for name, match in schema.locate(names + levels).items()
-    }
-    return pd.DataFrame(columns, copy=False)
-
-
 def _table(
-    frame: pd.DataFrame, settings: Settings, manifest: Manifest, reading: Mapping[str, Any]
+    frame: pd.DataFrame, settings: Settings, manifest: Manifest, spelling: Mapping[str, Any]
 ) -> Table:
-    single = ("target", "label_end", "fold_column", "weight", "reference")
-    roles = settings.model_dump(include={*single, "group", "time", "subgroups"})
-    names = [
-        name for each in roles.values() for name in (each if isinstance(each, tuple) else [each])
-    ]
-    spelling = settings.model_dump(
-        include=set(ReadSettings.model_fields) | {"not_missing", "labels"}
-    )
-    options = TableSettings(**spelling | dict(reading) | roles, task=manifest.target.task)
-    return load_table(frame[[name for name in dict.fromkeys(names) if name]], options)
+    """Only the columns with a role, so that no input is typed a second time, in another way."""
+    roles = {name: getattr(settings, name) for name in _ROLES}
+    names = dict.fromkeys(name for role in _ROLES for name in names_in(settings, role))
+    options = TableSettings(**spelling, **roles, task=manifest.target.task)
+    return load_table(frame[list(names)], options)

@@ -13,6 +13,7 @@ from nextfold.monitoring.known_rows import Periods, Recognised, RowKeys
 from nextfold.monitoring.new_scores import NewScores, SavedRun, predict_all
 from nextfold.monitoring.reading import NewData, read_new_data
 from nextfold.monitoring.result import Monitoring
+from nextfold.monitoring.retrain import retrain_command
 from nextfold.monitoring.summary import drift_units, read_summary, recorded_metric
 from nextfold.records import read_metrics
 from nextfold.records.monitoring import Change, Drift, LeftOut, MonitoringMetrics
@@ -86,6 +87,7 @@ def _score(opened: "Run", data: Any, reading: Mapping[str, Any]) -> Monitoring:
         drift=_drift(run, new, keys, own, unseen),
         cautions=tuple(cautions),
         notes=tuple(notes),
+        retrain=manifest.retrain and retrain_command(opened.path, manifest.settings),
     )
     return Monitoring(record, manifest, predictions)
 

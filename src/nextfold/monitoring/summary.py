@@ -55,11 +55,7 @@ class TrainingSummary:
             known_groups=plan.known_groups,
             new_groups=plan.new_groups,
             training_rows=len(plan.development),
-            rows=(
-                Periods.learn(problem, keys)
-                if plan.forward
-                else RowHashes.learn(problem, keys, schema)
-            ),
+            rows=(Periods if plan.forward else RowHashes).learn(problem, keys, schema),
             rules=SavedRules.learn(problem, keys, strongest),
             bins=drift.learn_bins(frame.take(some), schema, units),
         )

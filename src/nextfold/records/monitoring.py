@@ -61,7 +61,10 @@ class LeftOut:
 
 @dataclass(frozen=True, kw_only=True)
 class MonitoringMetrics:
-    """``test`` is as in a run. It and ``change`` are None for rows without labels."""
+    """``test`` is as in a run. It and ``change`` are None for rows without labels.
+
+    ``retrain`` is the run's command to train again, spelled for where the run is now.
+    """
 
     task: Task
     metric: str
@@ -74,3 +77,4 @@ class MonitoringMetrics:
     drift: tuple[Drift, ...]
     cautions: tuple[str, ...]
     notes: tuple[str, ...]
+    retrain: str | None

@@ -40,7 +40,8 @@ def render_fragment(found: MonitoringMetrics, run: Manifest) -> str:
 
 
 def render_text(found: MonitoringMetrics, run: Manifest) -> str:
-    return as_text(summarise(found, run))
+    text = as_text(summarise(found, run))
+    return f"{text}\nTo retrain: {found.retrain}" if found.worse and found.retrain else text
 
 
 def summarise(found: MonitoringMetrics, run: Manifest) -> Summary:
@@ -61,7 +62,7 @@ def summarise(found: MonitoringMetrics, run: Manifest) -> Summary:
         answer=answer,
         grounds=grounds,
         tiles=tiles,
-        facts=dict((*(_scores(found.test) if found.test else ()), *_rows_and_drift(found, run))),
+        facts=dict((*(_scores(found.test) if found.test else ()), *_rows_and_drift(found))),
         cautions=found.cautions,
         notes=found.notes,
     )
@@ -112,7 +113,7 @@ def _scores(test: Scores) -> Iterator[tuple[str, str]]:
         yield "Prediction intervals", f"{covered}; mean width {figure(band.mean_width)}."
 
 
-def _rows_and_drift(found: MonitoringMetrics, run: Manifest) -> Iterator[tuple[str, str]]:
+def _rows_and_drift(found: MonitoringMetrics) -> Iterator[tuple[str, str]]:
     counts = vars(found.left_out) | ({} if found.test else {"no_target": 0})
     left_out = [f"{counted(rows, 'row')} {_LEFT_OUT[why]}" for why, rows in counts.items() if rows]
     yield "Left out", f"{'; '.join(left_out) or 'No rows'}."
@@ -124,5 +125,3 @@ def _rows_and_drift(found: MonitoringMetrics, run: Manifest) -> Iterator[tuple[s
     if more := drifted[_MOST_DRIFTS:]:
         described.append(f"Also {words.listed([each.input for each in more])}.")
     yield "Drift", " ".join(described) or "No input has clearly drifted."
-    if found.worse and run.retrain:
-        yield "To retrain", run.retrain

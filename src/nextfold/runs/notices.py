@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -14,7 +14,7 @@ import pandas as pd
 from nextfold.errors import InputError, PredictionNotice
 from nextfold.records import Manifest
 from nextfold.runs.predictor import Predictions, RunPredictor
-from nextfold.scoring.support import InputRange
+from nextfold.scoring.support import InputRange, left_ranges
 from nextfold.table import Column
 from nextfold.table.names import counted, find, quoted
 
@@ -30,9 +30,9 @@ class Notices:
     def __init__(self, manifest: Manifest, predictor: RunPredictor, model: str) -> None:
         self._manifest, self._predictor, self._model = manifest, predictor, model
         self._rows = self._too_far_ahead = 0
-        self._far: Counter[str] = Counter()
-        self._blank: Counter[str] = Counter()
-        self._infinite: Counter[str] = Counter()
+        self._far: dict[str, int] = defaultdict(int)
+        self._blank: dict[str, int] = defaultdict(int)
+        self._infinite: dict[str, int] = defaultdict(int)
         self._farthest: dict[str, float] = {}
         self._unseen: dict[str, dict[str, None]] = defaultdict(dict)
 
@@ -42,8 +42,8 @@ class Notices:
         matrix = predicted.conditions.inputs
         assert matrix is not None
         self._rows += len(frame)
-        self._count_far(matrix)
-        if np.isnan(matrix).any():
+        if not self._predictor.is_usual(matrix):
+            self._count_far(matrix)
             self._count_absent(frame, matrix)
         self._too_far_ahead += self._count_late(frame, predicted)
 
@@ -66,15 +66,11 @@ class Notices:
                     yield f'"{column.name}" {", and ".join(faults)}.'
 
     def _count_far(self, matrix: np.ndarray) -> None:
-        least, greatest = np.fmin.reduce(matrix).tolist(), np.fmax.reduce(matrix).tolist()
-        for each in self._manifest.calibration.input_ranges:
-            if each.low is None or each.high is None:
-                continue
-            is_inside = each.low <= least[each.position] and greatest[each.position] <= each.high
-            if not is_inside and (far := each.far(matrix)).any():
+        for each in left_ranges(self._manifest.calibration.input_ranges, matrix):
+            if (far := each.far(matrix)).any():
                 self._far[each.name] += int(far.sum())
                 values = np.append(matrix[far, each.position], self._farthest.get(each.name, []))
-                self._farthest[each.name] = values[np.abs(values - each.low).argmax()]
+                self._farthest[each.name] = values[np.abs(values - (each.low or 0)).argmax()]
 
     def _count_absent(self, frame: pd.DataFrame, matrix: np.ndarray) -> None:
         """The matrix has NaN alike for a blank, an infinite number and an unseen category."""

@@ -60,6 +60,19 @@ class RunPredictor:
         others = [column for column in (keys.columns if keys else ()) if column.name not in names]
         return replace(schema, columns=(*schema.columns, *others)) if others else schema
 
+    def is_usual(self, matrix: np.ndarray) -> bool:
+        """Whether every value of the tested model's matrix is there, and in its training range."""
+        low, high = self._ranges
+        return np.count_nonzero((low <= matrix) & (matrix <= high)) == matrix.size
+
+    @cached_property
+    def _ranges(self) -> tuple[np.ndarray, np.ndarray]:
+        ends = np.tile([-np.inf, np.inf], (len(self.calibrated_on.columns), 1))
+        for each in self.calibration.input_ranges:
+            if each.low is not None:
+                ends[each.position] = each.low, each.high
+        return ends[:, 0].copy(), ends[:, 1].copy()
+
     def updated(
         self, data: Any, reading: Mapping[str, Any] | None = None, **read_options: Any
     ) -> "RunPredictor":

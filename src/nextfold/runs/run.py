@@ -125,7 +125,7 @@ class Run:
             Add this many of each row's largest `reasons`.
         """
         layout = Layout.of(keep, by_group, reasons, names_rows=False)
-        return pd.concat(self._predicting(history, model, reading).tables(data, layout))
+        return pd.concat(list(self._predicting(history, model, reading).tables(data, layout)))
 
     def predict_file(
         self,

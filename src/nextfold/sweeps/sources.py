@@ -20,7 +20,7 @@ MAX_RUNS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class Dataset:
     """A table and its optional test table. Each is an absolute path or a frame."""
 
     data: Any
@@ -53,8 +53,8 @@ def located(table: Any) -> Any:
 
 
 def split_by(
-    source: Source, column: str, options: Mapping[str, Any], folder: Path
-) -> Iterator[tuple[str, Source, dict[str, Any]]]:
+    source: Dataset, column: str, options: Mapping[str, Any], folder: Path
+) -> Iterator[tuple[str, Dataset, dict[str, Any]]]:
     """For each value of `column`: the value, its rows, and the options that read them alike.
 
     The rows are saved as Parquet in `folder`, so each run can be verified and reproduced alone.
@@ -87,7 +87,7 @@ def split_by(
         test = None
         if source.test_data is not None:
             test = _saved(rows[~is_main], folder, f"{name}={value}-test")
-        yield f"{name}={value}", Source(main, test), found
+        yield f"{name}={value}", Dataset(main, test), found
 
 
 def refuse_too_many(runs: int) -> None:

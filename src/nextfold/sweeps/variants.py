@@ -15,7 +15,7 @@ from nextfold.errors import InputError
 from nextfold.records.files import plain_json
 from nextfold.settings import Settings, TableSettings
 from nextfold.settings.parse import flag, parse_settings, read_experiment
-from nextfold.sweeps.sources import Source, file_name, located, refuse_too_many, split_by
+from nextfold.sweeps.sources import Dataset, file_name, located, refuse_too_many, split_by
 
 PYTHON_OBJECTS = ("cv", "candidates")
 
@@ -47,7 +47,7 @@ class Variant:
     experiment: str
     varied: dict[str, Any] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
-    source: Source = field(default=Source(None))
+    source: Dataset = field(default=Dataset(None))
     name: str = ""
     is_tested: bool = False
     mistake: str | None = None
@@ -99,12 +99,12 @@ def expand(
         keys |= options
         if keys.get("data") is None:
             raise InputError('It names no table. Add a line such as: data = "sales.csv"')
-        source = Source(located(keys.pop("data")), located(keys.pop("test_data", None)))
+        source = Dataset(located(keys.pop("data")), located(keys.pop("test_data", None)))
         combinations = _combinations(chosen)
     except InputError as error:
         return [Variant(name, mistake=str(error))]
     variants = []
-    pieces: dict[str, list[tuple[str, Source, dict[str, Any]]]] = {}
+    pieces: dict[str, list[tuple[str, Dataset, dict[str, Any]]]] = {}
     for varied in combinations:
         variant = Variant(name, varied, keys | varied, source)
         try:

@@ -14,7 +14,7 @@ import cloudpickle
 
 from nextfold.records.files import list_files
 from nextfold.sweeps.pool import Failure, Pool
-from nextfold.sweeps.sources import Source
+from nextfold.sweeps.sources import Dataset
 from nextfold.sweeps.variants import Variant
 
 Files = dict[str, bytes]
@@ -33,7 +33,7 @@ class Job:
         return Job(variant, cloudpickle.dumps((options, Path.cwd().parts, output.parts)))
 
     @property
-    def source(self) -> Source:
+    def source(self) -> Dataset:
         return self.variant.source
 
 
@@ -44,7 +44,7 @@ def execute(pool: Pool, scratch: Path, call: bytes, content: bytes) -> Files | F
         return pool.call(_train, Path(root).resolve(), call, content)
 
 
-def score(folder: Path, source: Source) -> None:
+def score(folder: Path, source: Dataset) -> None:
     """Score the test set of a winner, in a worker on the machine that holds the sweep."""
     from nextfold.experiment import score_later
 
