@@ -144,7 +144,8 @@ def recent(known: Known, ticks: np.ndarray) -> Iterator[Lag]:
     (state, place), window = known.distinct, known.lengths.window
     for back, name in enumerate(("last value", "second last value", "third last value")):
         yield name, "value", state.last(back)[place]
-    for length in (window // 2, 2 * window, 4 * window, 12 * window):
+    short = [window // 8] if window >= 24 else []
+    for length in (*short, window // 2, 2 * window, 4 * window, 12 * window):
         yield f"mean of the last {length}", "value", state.mean(length)[place]
     yield "long-run mean", "value", state.mean(None)[place]
     # A count of all values would be a clock, by which a model tells one period from another.

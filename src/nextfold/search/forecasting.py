@@ -54,9 +54,10 @@ def forecasting_candidates(
     # Without a horizon the leads are long, and a row's own inputs often say more than its past.
     # The level of a single series is then worth carrying forward for a few seasons only.
     is_near = lengths.farthest <= 4 * lengths.window
-    has_level = history.horizon is not None or len(history.labels) > 1 or is_near
-    series = regression and lengths.regular and has_level
-    rolls = series and history.horizon is not None
+    is_panel = len(history.labels) > 1
+    has_level = history.horizon is not None or is_panel or is_near
+    series = regression and has_level and (lengths.regular or is_panel)
+    rolls = series and lengths.regular and history.horizon is not None
     if not (has_level or any(track.role != "planned" for track in history.tracking.tracks[1:])):
         return []
     smooths = series and any(column.name.endswith(THETA) for column in history.columns)
@@ -87,7 +88,8 @@ def forecasting_candidates(
         (rolls, ours("Scaled history trees", "LightGBM", "scaled")),
         (rolls, ours("History trees", "LightGBM", "inputs")),
     ]
-    allowed = {*algorithms, *(["Ridge"] if "Linear" in algorithms else [])}
+    linear = "Ridge" if series else "Additive"
+    allowed = {linear if name == "Linear" else name for name in algorithms}
     return [
         candidate
         for applies, candidate in offers
