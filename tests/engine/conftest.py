@@ -11,7 +11,7 @@ def shared_processes():
         patch.setattr(processes, "dismiss", lambda: None)
         patch.setattr(reload, "PRELOAD", (*reload.PRELOAD, *processes.PRELOAD))
         reload.stop_server()
-        processes.warm_up()
+        processes.start_engine()
         reload.keep_server()
         yield
         reload.stop_server()

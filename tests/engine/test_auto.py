@@ -59,7 +59,7 @@ def test_an_interrupted_run_ends_the_engine(auto, machines, tmp_path, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         auto(machines, algorithms=[])
     assert not list(tmp_path.iterdir())
-    processes.warm_up()
+    processes.start_engine()
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,8 @@ def write_leaderboard(folder: Path, board: pd.DataFrame, best: str) -> None:
 
 def make_portable(folder: Path, job: Job) -> None:
     """Take out what ties the folder to this machine, and data that no model needs."""
-    _write(folder / RECORD, job.record)
+    added = _read(folder / "data_info.json")["rows"] - len(job.inputs)
+    _write(folder / RECORD, job.record | {"rows_against_log_scale": added})
     (folder / "cv.data").unlink()  # a pickled copy of folds/
     for path in folder.glob(
         "*/learner_*[0-9]_tree"

@@ -9,7 +9,6 @@ import pandas as pd
 
 from nextfold.engine import options
 from nextfold.engine.handover import Cut, Handover
-from nextfold.engine.log_scale import log_scale_misleads, target_against_log_scale
 from nextfold.engine.texts import common_words_only
 from nextfold.features import Inputs
 from nextfold.table import Column, Target
@@ -68,13 +67,6 @@ def make_job(
         columns, target, matrix, actual, cv, shows_categories=shows_categories
     )
     rows, own_cv = _with_copies(len(actual), cv)
-    copies, values = len(rows) - len(actual), handover.target(actual[rows])
-    numbers = matrix[:, [column.kind != "text" for column in columns]][rows]
-    steered = not target.classes and log_scale_misleads(values.to_numpy(), numbers, own_cv)
-    if steered:
-        rows = np.append(rows, 0)
-        values.loc[len(values)] = target_against_log_scale(values.to_numpy())
-
     inputs = handover.frame(development.take(rows))
     texts = {x.name: common_words_only(inputs[x.name]) for x in handover.inputs if x.kind == "text"}
     unusable = [name for name, values in texts.items() if values is None]
@@ -88,10 +80,10 @@ def make_job(
     record = handover.describe(columns, target) | {
         "texts_left_out": unusable,
         "development_rows": len(actual),
-        "copies_of_validation_rows": copies,
-        "rows_against_log_scale": int(steered),
+        "copies_of_validation_rows": len(rows) - len(actual),
     }
     weights = None if weights is None else weights[rows]
+    values = handover.target(actual[rows])
     return Job(keywords, inputs, values, weights, own_cv, rows, handover, left_out, record)
 
 
@@ -115,8 +107,9 @@ def _suitable_algorithms(
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The keywords without the algorithms that would go wrong, and the reason for each of those."""
     validation_rows = float(np.median([len(validation) for _, validation in cv]))
+    # One more row may be added against the log scale.
     unsuitable = options.unsuitable_algorithms(
-        len(inputs), inputs.shape[1], validation_rows, weighted=weighted
+        len(inputs) + 1, inputs.shape[1], validation_rows, weighted=weighted
     )
     wanted = options.algorithms(keywords)
     left_out = {name: unsuitable[name] for name in wanted if name in unsuitable}

@@ -8,21 +8,32 @@ the validation targets that lie below a fold's training minimum, and scores agai
 from collections.abc import Sequence
 
 import numpy as np
-
-from nextfold.engine.handover import Cut
+import pandas as pd
 
 _PROBE_FOLDS = 10
 _PROBE_ROWS = 5_000
 _MOST_HIDDEN_ERROR = 0.01  # as a share of the whole error
 
 
-def log_scale_misleads(target: np.ndarray, matrix: np.ndarray, cv: Sequence[Cut]) -> bool:
+def target_against_log_scale(target: np.ndarray) -> float:
+    """The target of one more row, which is in no fold and so is neither trained on nor scored.
+
+    The engine's test reads every row. It never prefers the logarithm once a value lies far below
+    the rest, because the logarithm moves that value still further out.
+    """
+    return float(target.min() - 100 * np.ptp(target))
+
+
+def log_scale_misleads(
+    target: np.ndarray, inputs: pd.DataFrame, cv: Sequence[tuple[np.ndarray, np.ndarray]]
+) -> bool:
     """Whether the engine would take the logarithm although the folds speak against it.
 
     A linear model is tried on both scales, and scored against the true targets.
     """
     if not _engine_takes_logarithm(target):
         return False
+    matrix = np.column_stack([_as_numbers(inputs[name]) for name in inputs])
     plain_error = log_error = hidden_error = 0.0
     for cut in cv[-_PROBE_FOLDS:]:
         train, validation = (rows[:: 1 + len(rows) // _PROBE_ROWS] for rows in cut)
@@ -36,13 +47,11 @@ def log_scale_misleads(target: np.ndarray, matrix: np.ndarray, cv: Sequence[Cut]
     return bool(log_error >= plain_error or hidden_error > _MOST_HIDDEN_ERROR * log_error)
 
 
-def target_against_log_scale(target: np.ndarray) -> float:
-    """The target of one more row, which is in no fold and so is neither trained on nor scored.
-
-    The engine's test reads every row. It never prefers the logarithm once a value lies far below
-    the rest, because the logarithm moves that value still further out.
-    """
-    return float(target.min() - 100 * np.ptp(target))
+def _as_numbers(values: pd.Series) -> np.ndarray:
+    """Much as the engine's linear model reads them, where a category is its place in the order."""
+    if values.dtype.kind == "M":
+        return (values - values.min()).dt.total_seconds().to_numpy()
+    return values.to_numpy() if values.dtype.kind == "f" else pd.factorize(values, sort=True)[0]
 
 
 def _engine_takes_logarithm(target: np.ndarray) -> bool:
@@ -59,7 +68,7 @@ def _ridge(train: np.ndarray, targets: np.ndarray, new: np.ndarray) -> np.ndarra
     """Predictions of a barely penalised linear model. A gap counts as the column's mean."""
     known = np.ma.masked_invalid(train)
     centre, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
-    spread[spread == 0] = np.inf
+    spread = np.where(spread > 0, spread, np.inf)
     train, new = (np.nan_to_num((rows - centre) / spread) for rows in (train, new))
     gram = train.T @ train + 1e-3 * np.eye(train.shape[1])
     mean = targets.mean(axis=0)

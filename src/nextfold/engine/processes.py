@@ -20,9 +20,12 @@ def installed() -> bool:
     return find_spec("supervised") is not None
 
 
-def warm_up() -> None:
-    """Have a process import the engine while the caller does something else."""
-    if not _idle:
+def start_engine() -> None:
+    """Have the engine's process do its imports, which take seconds, while you do something else.
+
+    This is optional, and does not wait. The next run uses the process and then ends it.
+    """
+    if not _idle and installed():
         _idle.append(Process(PRELOAD, env=_ENVIRONMENT))
 
 

@@ -1,4 +1,7 @@
-"""Every call to mljar-supervised. These functions run in the engine's process."""
+"""Every call to mljar-supervised. These functions run in the engine's process.
+
+They take plain values, so that the process imports little besides the engine.
+"""
 
 import io
 import tempfile
@@ -10,6 +13,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from nextfold.engine.log_scale import log_scale_misleads, target_against_log_scale
+
+# A "$" in a label is no formula. The engine's page shows its 10-inch plots 750 pixels wide.
+_PLOTS: Any = {"text.parse_math": False, "figure.dpi": 75, "text.hinting": "none"}
 
 
 def fit(
@@ -26,13 +34,19 @@ def fit(
     from supervised import AutoML
     from threadpoolctl import threadpool_limits
 
+    values, threads = target.to_numpy(), keywords["n_jobs"]
+    if keywords["ml_task"] == "regression" and log_scale_misleads(values, inputs, cv):
+        rows = np.append(np.arange(len(values)), 0)
+        inputs, weights = inputs.take(rows), None if weights is None else weights[rows]
+        target = pd.Series(np.append(values, target_against_log_scale(values)))
+        inputs = inputs.reset_index(drop=True)
     with (
         # The engine stores the path that it is given, so it gets a relative one.
         chdir(folder.parent),
         log.open("w", buffering=1, encoding="utf-8") as file,
         redirect_stdout(file),
-        threadpool_limits(keywords["n_jobs"] if keywords["n_jobs"] > 0 else None),
-        matplotlib.rc_context({"text.parse_math": False}),  # A "$" in a label is no formula.
+        threadpool_limits(threads if threads > 0 else None),
+        matplotlib.rc_context(_PLOTS),
     ):
         automl = AutoML(results_path=folder.name, **keywords)
         automl.fit(inputs, target, sample_weight=weights, cv=cv)

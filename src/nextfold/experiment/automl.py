@@ -72,9 +72,8 @@ def started_early(given: Mapping[str, Any]) -> Iterator[None]:
     """
     mode, budget = given.get("engine", "auto"), given.get("budget", _LEAST_BUDGET)
     is_short = isinstance(budget, int | float) and budget < _LEAST_BUDGET
-    is_likely = mode == "only" or (mode == "auto" and not is_short and not _inside.get())
-    if is_likely and processes.installed():
-        processes.warm_up()
+    if mode == "only" or (mode == "auto" and not is_short and not _inside.get()):
+        processes.start_engine()
     try:
         yield
     finally:
