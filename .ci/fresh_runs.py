@@ -11,16 +11,26 @@ sales = runpy.run_path(str(Path(__file__).parents[1] / "recipes/your_data.py"))[
 sales.tail(50).to_csv("rows.csv", index=False)
 classes = sales.assign(units=np.where(sales["units"] > sales["units"].median(), "many", "few"))
 question = {"target": "units", "group": "store", "time": "date", "split": "time", "folds": 2}
+families = ["Baseline", "Linear", "Decision Tree", "Random Forest", "Neural Network", "Xgboost"]
 
-runs = {
-    "regression": nf.run(sales, **question, budget=30, output="regression"),
-    "classification": nf.run(classes, **question, budget=30, output="classification"),
-    # On a busy machine, the deadline of the runs above can come before the engine's later models.
-    "every model": nf.run(classes, **question, engine="only", budget=600, output="only"),
-}
-for name, run in runs.items():
+for name, data, more in (
+    ("regression", sales, ["LightGBM", "CatBoost"]),
+    ("classification", classes, []),
+):
+    # No deadline comes into play: the budget is long, and our search ends after its one model.
+    run = nf.run(
+        data,
+        **question,
+        algorithms="Linear",
+        engine_options={"algorithms": families + more},
+        budget=600,
+        output=f"{name}-with-engine",
+    )
     engine, test = run.metrics["engine"], run.metrics["test"]
     assert engine["ran"], engine["reason"]
     assert not (run.path / "automl/errors.md").exists(), engine["notes"]
-    assert test["model"] < test["baseline"]
-    print(f"{name}: plain AutoML trained {len(engine['leaderboard'])} models.")
+    assert test["automl"]["baseline"] < test["baseline"]
+    print(f"Plain AutoML trained {len(engine['leaderboard'])} models for the {name}.")
+
+    # The default candidates, for the install that only predicts.
+    nf.run(data, **question, budget=10, output=name)

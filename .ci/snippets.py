@@ -1,4 +1,4 @@
-"""Run the sh and python blocks of each page of the manual, in order, in a scratch folder."""
+"""Run the sh blocks and then the python blocks of each page of the manual, in a scratch folder."""
 
 import os
 import re
@@ -6,6 +6,8 @@ import runpy
 import subprocess
 import sys
 import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -19,16 +21,33 @@ pages = [Path(name) for name in sys.argv[1:]] or [
     ROOT / "README.md",
     *sorted(ROOT.glob("docs/*.md")),
 ]
-for page in pages:
+
+
+def run_page(page: Path) -> bool:
+    """Whether all its blocks ran. Their output is shown only if one fails."""
+    began = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         sales.to_csv(Path(folder, "sales.csv"), index=False)
-        python = ""
+        commands, python = [], ""
         for language, name, code in BLOCK.findall(page.read_text(encoding="utf-8")):
             if name:
                 Path(folder, name).write_text(code, encoding="utf-8")
             elif language == "python":
                 python += code  # Later blocks build on earlier ones.
             elif language == "sh":
-                subprocess.run(["bash", "-ec", code], cwd=folder, env=environment, check=True)
-        subprocess.run([sys.executable, "-c", python], cwd=folder, env=environment, check=True)
-    print(f"The snippets of {page.name} ran.")
+                commands.append(["bash", "-ec", code])
+        for command in [*commands, [sys.executable, "-c", python]]:
+            done = subprocess.run(
+                command, cwd=folder, env=environment, capture_output=True, text=True
+            )
+            if done.returncode:
+                print(
+                    f"A snippet of {page.name} failed:\n{command[-1]}\n{done.stdout}{done.stderr}"
+                )
+                return False
+    print(f"The snippets of {page.name} ran in {time.monotonic() - began:.0f} s.")
+    return True
+
+
+with ThreadPoolExecutor(2) as pool:
+    sys.exit(0 if all(list(pool.map(run_page, pages))) else 1)

@@ -52,15 +52,21 @@ def learn_effects(
 
 @dataclass(frozen=True)
 class _Response:
-    """The mean prediction at each of ``x``, up to a constant; a column for each class."""
+    """The mean prediction at each of ``x``, up to a constant; a column for each class.
+
+    ``average`` is the mean prediction over all values, where ``x`` holds only some of them.
+    """
 
     scale: Scale
     x: Sequence[float] | Sequence[str]
     predicted: np.ndarray
     shares: np.ndarray
+    average: np.ndarray | None = None
 
     @property
     def changes(self) -> np.ndarray:
+        if self.average is not None:
+            return self.predicted - self.average
         return self.predicted - np.average(self.predicted, axis=0, weights=self.shares)
 
     @property
@@ -146,7 +152,8 @@ class _Probe:
             for donor in donors[commonest]
         ]
         names = ["" if np.isnan(code) else labels[int(code)] for code in seen[commonest]]
-        return _Response("label", names, self._means(copies), counts[commonest])
+        average = self._means([rows])[0] if len(seen) > _MOST_BARS else None
+        return _Response("label", names, self._means(copies), counts[commonest], average)
 
     def _by_level(self, source: Source, levels: np.ndarray) -> _Response:
         """Give the same rows the whole past of other rows, from low recent levels to high ones."""
