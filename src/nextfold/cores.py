@@ -1,10 +1,12 @@
 """How many threads a run may use, and how it keeps libraries from adding their own."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 _lock = threading.Lock()
 _open_pools = 0
@@ -19,6 +21,14 @@ def cores() -> int:
     return int(cpu_count())
 
 
+@lru_cache(maxsize=1)
+def _loaded_libraries(imported_modules: int) -> Any:
+    """Finding them is slow, so it is done again only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     """Threads in which numerical libraries start no threads of their own.
@@ -27,10 +37,9 @@ def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     of BLAS is the whole process's, so it is lifted when the last of several open pools closes.
     """
     import scipy.linalg  # noqa: F401  (Only libraries that are loaded can be limited.)
-    from threadpoolctl import ThreadpoolController
 
     global _open_pools
-    libraries = ThreadpoolController()
+    libraries = _loaded_libraries(len(sys.modules))
     with _lock:
         if not _open_pools:
             _limits.enter_context(libraries.limit(limits=1, user_api="blas"))

@@ -77,7 +77,9 @@ def test_random_labels_by_group_give_the_baseline(train):
 
 @pytest.mark.parametrize("algorithm", ["Random Forest", "CatBoost", "Nearest Neighbors", "Xgboost"])
 def test_the_other_families_classify(train, machines, algorithm):
-    machines["y"] = pd.cut(machines["a"], [-9, -0.5, 0.5, 9], labels=["low", "mid", "high"])
+    machines["y"] = pd.cut(
+        machines["a"] + 0.1 * machines["b"], [-9, -0.5, 0.5, 9], labels=["low", "mid", "high"]
+    )
     run = train(
         machines, group="machine", algorithms=algorithm, folds=2, metric="accuracy", budget=600
     )
@@ -161,7 +163,10 @@ def test_the_reported_parameters_are_those_of_the_saved_booster(train, machines)
         assert f"[{name}: {value:g}]" in saved
 
 
-def test_runs_in_one_process_overlap_and_leave_its_output_alone(machines, tmp_path, capsys):
+def test_runs_in_one_process_overlap_and_leave_its_output_alone(
+    machines, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("nextfold.runs.reload._server", None)
     both_training = threading.Barrier(2, timeout=120)
 
     def progress(line):
@@ -209,7 +214,7 @@ def test_a_search_that_the_clock_ended_is_replayed(train, machines, monkeypatch)
 
 def test_linear_is_kept_on_many_rows(train):
     data = pd.DataFrame({"x": np.random.default_rng(0).normal(size=13_000)})
-    run = train(data.assign(y=2 * data["x"]))
+    run = train(data.assign(y=2 * data["x"]), accept="target-leak")
     assert run.metrics["model"]["members"] == [{"name": "Linear", "weight": 1.0}]
 
 

@@ -70,20 +70,23 @@ def notes(
 ) -> tuple[str, ...]:
     """What the budget kept the search from doing."""
     plan = problem.plan
+    sampled = [t.candidate.rows for _, t in selection.members if not t.candidate.draws_examples]
+    trained = max((rows or np.inf for rows in sampled), default=np.inf)
     limits = [
-        (max(len(f.train) for f in plan.folds), caps.train, "Each fold trained on"),
+        (max(len(f.train) for f in plan.folds), trained, "Each fold trained on"),
         (max(len(f.validation) for f in plan.folds), caps.validation, "Each fold validated on"),
         (len(plan.development) * (kind == "refit"), caps.refit, "The final model trained on"),
     ]
     found = [
-        f"{what} at most {cap:,} of its {rows:,} rows, drawn at random to fit the budget."
+        f"{what} at most {cap:,} of its {rows:,} rows. A longer budget may allow more."
         for rows, cap, what in limits
         if rows > cap
     ]
     asked_for = [
         each.name
         for each in selection.skipped
-        if each.source != "nextfold" or each.name in problem.settings.algorithms
+        if (each.source != "nextfold" and not each.parent)
+        or each.name in problem.settings.algorithms
     ]
     if asked_for:
         found.append(f"No time was left for {', '.join(asked_for)}. Raise the budget.")

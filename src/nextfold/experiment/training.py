@@ -14,15 +14,15 @@ from nextfold.experiment.setup import Experiment
 from nextfold.features import Context, Reader
 from nextfold.features.backtest import Backtest
 from nextfold.learners import FinalModel
+from nextfold.learners.forecaster import with_history
 from nextfold.records.manifest import FinalModelKind, SearchRecord
 from nextfold.records.metrics import LeaderboardEntry, ModelSummary, RandomSplit
-from nextfold.sampling import sample
 from nextfold.scoring import Problem, Validation
 from nextfold.scoring.calibration import natural_range
 from nextfold.scoring.metrics import parse_threshold
 from nextfold.scoring.natural_range import NaturalRange
 from nextfold.search import Budget, Caps, Development, Rows, Selection, final
-from nextfold.search.development import capped
+from nextfold.search.development import capped, rows_in_memory
 from nextfold.search.loop import Suggestions
 from nextfold.search.random_split import random_split_claim
 from nextfold.splits.inner import InnerCuts
@@ -74,18 +74,18 @@ def train(
             "Leave it out of --algorithms, or leave out --weight."
         )
     own = search.own_candidates(experiment.candidates, problem.target, table.weights is not None)
-    rows, jobs = _rows(problem, experiment.reader, plan.development), settings.jobs or cores()
-    context = _context(experiment)
+    jobs, context = settings.jobs or cores(), context_of(experiment)
     caps = (
         replay.caps if replay else Caps.affordable(budget.seconds, jobs, context, len(plan.folds))
     )
-    budget = budget.with_refit_rows(min(len(rows), caps.refit))
+    rows = len(plan.development)
+    budget = budget.with_refit_rows(min(rows, caps.refit))
     with thread_pool(jobs) as pool:
-        development = _development(problem, context, rows, caps, pool)
+        development = development_of(experiment, context, caps, pool)
         claim = None
         is_outer_cut = bool(settings.outer_folds and len(plan.test))
         if (table.groups or table.times) and not is_outer_cut:
-            random, planned = random_split_claim(development, max(caps.train // 8, 4_000))
+            random, planned = random_split_claim(development, max(caps.screen // 2, 4_000))
             claim = RandomSplit(random=random, planned=planned)
         if replay:
             estimators = {candidate.name: candidate.estimator for candidate in own}
@@ -95,12 +95,17 @@ def train(
             selection = search.select(development, settings, budget, own, suggestions, progress)
         kind, reason = replay.final_model if replay else _kind(problem, development, selection)
         progress(f"Final model: {kind} of {', '.join(selection.weights)}")
+        development.free_trainers()
+        if not replay and rows > caps.refit:
+            costs = [trial.cost for _, trial in selection.members]
+            most = min(rows, 2 * rows_in_memory(context))
+            caps = replace(caps, refit=budget.most_refit_rows(costs, most))
         refits = _Refits(selection, development, caps, jobs, None if replay else budget, replay)
         model = refits.train("tested") if kind == "refit" else final.average(selection.members)
         of_all_rows = refits.train_on_all_rows(experiment) if settings.refit_all else None
     validated = plan.development[development.validated]
     return Training(
-        model=with_history(model, context.backtest, _reads_history(selection)),
+        model=with_history(model, context.backtest),
         of_all_rows=of_all_rows,
         validation=Validation(validated, development.fold, selection.predicted),
         summary=search_summary.model(problem, selection.weights, kind, reason),
@@ -123,7 +128,7 @@ def _rows(problem: Problem, reader: Reader, positions: np.ndarray) -> Rows:
     return Rows(inputs, truth.actual, truth.training_weights)
 
 
-def _context(experiment: Experiment) -> Context:
+def context_of(experiment: Experiment) -> Context:
     problem = experiment.problem
     settings, timing = problem.settings, problem.timing
     return Context(
@@ -138,31 +143,20 @@ def _context(experiment: Experiment) -> Context:
     )
 
 
-def with_history(
-    model: FinalModel, backtest: Backtest | None, is_input: bool = False
-) -> FinalModel:
-    """The model with the end of each series, as far as it or its intervals read it."""
-    if backtest is None:
-        return model
-    history = backtest.history if is_input else backtest.history.only_scale()
-    return replace(model, history=history.tail())
-
-
-def _reads_history(selection: Selection) -> bool:
-    return any(trial.candidate.history != "none" for _, trial in selection.members)
-
-
-def _development(
-    problem: Problem, context: Context, rows: Rows, caps: Caps, pool: Executor
+def development_of(
+    experiment: Experiment, context: Context, caps: Caps, pool: Executor
 ) -> Development:
-    settings = problem.settings
+    problem, settings = experiment.problem, experiment.problem.settings
     threshold = parse_threshold(settings.threshold, problem.target)
     return Development(
         context,
-        rows,
+        _rows(problem, experiment.reader, problem.plan.development),
         problem.truth(problem.plan.development),
         capped(problem.plan.cv(), caps, settings.seed),
         pool,
+        caps,
+        forward=problem.plan.forward,
+        shuffles=problem.plan.rule in ("kfold", "group") and settings.repeats == 1,
         limits=NaturalRange() if problem.target.classes else natural_range(problem),
         threshold_by=threshold if isinstance(threshold, str) else None,
         keeps_fold_models=settings.final_model == "average",
@@ -175,9 +169,13 @@ def _kind(
     asked = problem.settings.final_model
     if [trial.candidate.algorithm for _, trial in selection.members] == ["Baseline"]:
         return "refit", "No candidate clearly beat the baseline, so it is the model."
-    if asked != "auto":
-        return asked, "As the final_model option asked."
-    return final.decide(development, problem.plan, selection.predicted)
+    if asked == "auto":
+        kind, reason = final.decide(development, problem.plan, selection)
+    else:
+        kind, reason = asked, "As the final_model option asked."
+    if selection.repeats:
+        reason += f" Its members were chosen on {selection.repeats + 1} shuffles of the folds."
+    return kind, reason
 
 
 @dataclass(frozen=True)
@@ -195,12 +193,17 @@ class _Refits:
     def train(self, which: str) -> FinalModel:
         development, members = self.development, self.selection.members
         rows, context = development.rows, development.context
-        if len(rows) > self.caps.refit:
-            rows = rows.take(sample(np.arange(len(rows)), self.caps.refit, context.seed))
         chosen = [trial.candidate.stages or 1 for _, trial in members]
         stages = self.replay.refit_stages[which] if self.replay else chosen
         model, done = final.refit(
-            members, stages, rows, context, development.pool, self.jobs, self.budget
+            members,
+            stages,
+            rows,
+            self.caps.refit,
+            context,
+            development.pool,
+            self.jobs,
+            self.budget,
         )
         self.stages[which] = tuple(done)
         return model
@@ -220,4 +223,4 @@ class _Refits:
         context = replace(self.development.context, columns=schema.columns, backtest=backtest)
         widened = replace(self.development, rows=rows, context=context)
         model = replace(self, development=widened).train("all")
-        return with_history(model, backtest, _reads_history(self.selection)), schema
+        return with_history(model, backtest), schema

@@ -32,6 +32,10 @@ class Context:
         """What learners train on."""
         return self.metric.objective
 
+    @property
+    def has_horizon(self) -> bool:
+        return self.backtest is not None and self.backtest.timing.horizon is not None
+
     def with_history(self, validation: Inputs) -> Inputs:
         """Some validation rows of one fold, with their history as of their origins."""
         if self.backtest is None or validation.positions is None:

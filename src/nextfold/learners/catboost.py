@@ -80,5 +80,6 @@ CATBOOST = Family(
     most_stages=20,
     most_rows=200_000,
     finds_quantiles=True,
+    rate="learning_rate",
     is_random=True,
 )

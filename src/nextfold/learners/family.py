@@ -86,6 +86,8 @@ class Family:
         How many stages to train where validation rows are too few to choose a number.
     finds_quantiles
         Whether it can train on the quantile loss alone. Others are shifted by their errors.
+    rate
+        The parameter that trades more stages for a steadier model.
     is_random
         Whether the mean of several seeds is better than one.
     """
@@ -101,6 +103,7 @@ class Family:
     patience: int = 2
     most_rows: int = 10**9
     finds_quantiles: bool = False
+    rate: str | None = None
     is_random: bool = False
 
     @property

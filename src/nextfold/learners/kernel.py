@@ -10,7 +10,7 @@ from nextfold.learners.linear import Layers, penalty_after, penalty_path
 from nextfold.sampling import sample
 from nextfold.saving import saved
 
-_FIRST_PENALTY = 4.0
+_FIRST_PENALTY = 16.0
 
 
 @saved
@@ -76,8 +76,8 @@ KERNEL = Family(
     _train,
     "smooth",
     length=lambda stages: {"penalty": penalty_after(_FIRST_PENALTY, stages)},
-    usual_stages=4,
-    most_stages=8,
+    usual_stages=5,
+    most_stages=9,
     most_rows=16_000,
     is_random=True,
 )

@@ -12,7 +12,7 @@ import numpy as np
 from nextfold.learners.family import Family, Params, Stage, TrainingSet
 from nextfold.learners.linear import Layers, log_ceiling
 
-_EPOCHS = 4  # in one stage
+_EPOCHS = 2  # in one stage
 
 
 def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
@@ -87,19 +87,19 @@ def _backpropagate(
 NETWORK = Family(
     _train,
     "smooth",
-    defaults={"dense_1_size": 64, "dense_2_size": 32, "learning_rate": 0.004, "weight_decay": 0.05},
+    defaults={"dense_1_size": 64, "dense_2_size": 32, "learning_rate": 0.004, "weight_decay": 0.4},
     space={
         "dense_1_size": (32, 64, 128, 256),
         "dense_2_size": (16, 32, 64, 128),
         "learning_rate": (0.002, 0.004, 0.01),
-        "weight_decay": (0.01, 0.05, 0.2, 0.6),
+        "weight_decay": (0.03, 0.1, 0.4, 1.0, 2.5),
     },
     # With steps this many to an epoch, a higher rate does not settle.
     adapt=lambda params, rows: params | {"learning_rate": min(params["learning_rate"], 0.02)},
     length=lambda stages: {"epochs": stages * _EPOCHS},
-    usual_stages=8,
-    most_stages=60,
-    patience=4,
+    usual_stages=12,
+    most_stages=100,
+    patience=5,
     most_rows=50_000,
     finds_quantiles=True,
     is_random=True,

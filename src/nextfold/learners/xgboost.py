@@ -88,5 +88,6 @@ XGBOOST = Family(
     most_stages=100,
     patience=3,
     finds_quantiles=True,
+    rate="eta",
     is_random=True,
 )

@@ -13,11 +13,12 @@ IMPORTANCE_ROWS = 12_000  # predicted to measure importance, over all inputs
 @dataclass(frozen=True)
 class Cost:
     """Seconds on one thread to train on a row and to predict one, and wall seconds for the first
-    stage of all folds."""
+    stage of all folds. A refit takes at most ``most_rows``."""
 
     train: float = 0.0
     predict: float = 0.0
     first_stage: float = 0.0
+    most_rows: float = np.inf
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Finishing:
     jobs: int
 
     def __call__(self, costs: Sequence[Cost]) -> float:
-        training = [cost.train * self.refit_rows * self.refits for cost in costs]
+        training = [
+            cost.train * min(self.refit_rows, cost.most_rows) * self.refits for cost in costs
+        ]
         if self.refit_rows >= ROWS_FOR_THREADS:
             refits = sum(training) / self.jobs**0.6
         else:
@@ -61,6 +64,12 @@ class Budget:
 
     def with_refit_rows(self, rows: int) -> "Budget":
         return replace(self, finishing=replace(self.finishing, refit_rows=rows))
+
+    def most_refit_rows(self, members: Sequence[Cost], rows: int) -> int:
+        """The rows that were kept back for, or more of ``rows`` where the search has left time."""
+        while rows > self.finishing.refit_rows and self.with_refit_rows(rows).left(members) < 0:
+            rows = int(0.9 * rows)
+        return max(rows, self.finishing.refit_rows)
 
     @property
     def grace(self) -> float:

@@ -11,6 +11,7 @@ from nextfold.learners import FAMILIES
 from nextfold.learners.own import weight_keyword
 from nextfold.table import Target
 
+Source = Literal["engine", "nextfold", "user"]
 Transform = Literal["none", "log"]
 
 
@@ -22,10 +23,12 @@ class Candidate:
     ``half_life`` fades old rows, as a share of the training period. ``ignore`` lists kinds of
     features. ``estimator`` is the user's own, which takes the place of ``algorithm``.
     ``source`` is "engine" for the settings of plain AutoML's winner, which we train again.
+    The model is the mean of so many ``seeds``. A fold trains on at most ``rows``: random ones or,
+    with ``recent``, its latest. ``parent`` names the candidate whose place this one tries to take.
     """
 
     name: str
-    source: Literal["engine", "nextfold", "user"]
+    source: Source
     algorithm: str = ""
     params: dict[str, Any] = field(default_factory=dict)
     transform: Transform = "none"
@@ -35,7 +38,27 @@ class Candidate:
     ignore: tuple[str, ...] = ()
     stages: int | None = None
     seeds: int = 1
+    rows: int | None = None
+    recent: bool = False
+    parent: str | None = None
     estimator: Annotated[Any, Field(exclude=True)] = None
+
+    def child(self, change: str) -> "Candidate":
+        """A copy to be changed and tried in its place. ``change`` is added to its name."""
+        source: Source = "user" if self.source == "user" else "nextfold"
+        name = f"{self.name}, {change}"
+        return replace(self, name=name, source=source, parent=self.name, stages=None)
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        """Its parameters, but for the one that only sets the pace."""
+        family = FAMILIES.get(self.algorithm)
+        return {name: x for name, x in self.params.items() if not (family and name == family.rate)}
+
+    @property
+    def draws_examples(self) -> bool:
+        """Whether it trains on a set number of examples, however many rows there are."""
+        return self.history in ("level", "scaled")
 
     def for_rows(self, rows: int) -> "Candidate":
         """With the parameters that it will really use, on folds that train on ``rows`` or more."""
@@ -47,7 +70,12 @@ class Candidate:
     def used_params(self) -> dict[str, Any]:
         """Its parameters, with the number of rounds, trees or epochs that the folds chose."""
         family = FAMILIES.get(self.algorithm)
-        return self.params | (family.length(self.stages) if family and self.stages else {})
+        used = self.params | (family.length(self.stages) if family and self.stages else {})
+        if self.seeds > 1:
+            used["seeds"] = self.seeds
+        if self.rows:
+            used["latest_rows" if self.recent else "sampled_rows"] = self.rows
+        return used
 
 
 def own_candidates(given: Mapping[str, Any], target: Target, weighted: bool) -> list[Candidate]:

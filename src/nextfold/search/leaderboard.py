@@ -13,7 +13,7 @@ from nextfold.search.development import Development
 from nextfold.search.trials import Trial
 
 _CONTENDERS = 8  # candidates that may still join the blend; the others' fold models are freed
-_WORTH_A_TRIAL = 0.003  # share of the loss
+_CLOSE_BEHIND = 0.05  # share of the best score
 
 
 @dataclass(frozen=True)
@@ -21,13 +21,14 @@ class Selection:
     """A finished search. ``weights`` are the members of the final model, by name.
 
     ``skipped`` candidates did not fit the budget. ``passed_over`` names a winner that there was no
-    time to finish.
+    time to finish. ``repeats`` counts the further shuffles of the folds that chose the members.
     """
 
     trials: tuple[Trial, ...]
     weights: Weights
     skipped: tuple[Candidate, ...] = ()
     passed_over: str | None = None
+    repeats: int = 0
 
     @property
     def members(self) -> list[tuple[float, Trial]]:
@@ -42,37 +43,63 @@ class Selection:
 
 @dataclass
 class Leaderboard:
-    """``improvements`` counts the trials that made the blend clearly better."""
+    """Of a candidate and its parent, only one stays a contender."""
 
     development: Development
     budget: Budget
     blends: bool
     trials: list[Trial] = field(default_factory=list)
     weights: Weights = field(default_factory=dict)
-    improvements: int = 0
-    _best_loss: float = np.inf
+
+    @property
+    def members(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.candidate.name in self.weights]
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return mix(self.weights, self.trials)
+
+    def free(self) -> float:
+        """The seconds that are left once the members are finished."""
+        return self.budget.left([trial.cost for trial in self.members])
 
     def add(self, trial: Trial) -> None:
+        parents = [x for x in self._contenders() if x.candidate.name == trial.candidate.parent]
         self.trials.append(trial)
+        for parent in parents:
+            self._keep_one(parent, trial)
+        self.choose()
+        for each in self.ranked(self._contenders())[_CONTENDERS:]:
+            if each.candidate.name not in self.weights and not each.is_baseline:
+                each.models.clear()
+
+    def choose(self) -> Weights:
+        """Set ``weights`` to the best blend, or candidate, that there is time to finish."""
         development, contenders = self.development, self._contenders()
-        ranked = self.ranked(contenders)
         if self.blends:
             entries = np.arange(len(development.validated))
             self.weights = greedy_blend(contenders, development, entries, self._affordable)
         else:
+            ranked = self.ranked(contenders)
             best = next((each for each in ranked if self._affordable([each])), ranked[0])
             self.weights = {best.candidate.name: 1.0}
-        loss = development.criterion.loss()(mix(self.weights, contenders))
-        self.improvements += loss + _WORTH_A_TRIAL * abs(loss) < self._best_loss
-        self._best_loss = min(loss, self._best_loss)
-        for each in ranked[_CONTENDERS:]:
-            if each.candidate.name not in self.weights and each.candidate.algorithm != "Baseline":
-                each.models.clear()
+        return self.weights
 
     def ranked(self, trials: Sequence[Trial]) -> list[Trial]:
         return sorted(trials, key=lambda trial: self.development.criterion.signed(trial.score))
 
-    def selection(self, skipped: Sequence[Candidate]) -> Selection:
+    def leaders(self) -> list[Trial]:
+        """The members that learn, by weight, and then the contenders close behind, by score."""
+        learned = self.ranked([trial for trial in self._contenders() if not trial.is_baseline])
+        close = [
+            trial
+            for trial in learned
+            if trial.candidate.name in self.weights
+            or abs(trial.score - learned[0].score) <= _CLOSE_BEHIND * abs(learned[0].score)
+        ]
+        return sorted(close, key=lambda trial: -self.weights.get(trial.candidate.name, 0))
+
+    def selection(self) -> Selection:
         """The blend, or the best single candidate, or the baseline where neither beats it."""
         development, contenders = self.development, self._contenders()
         if all(np.isnan(trial.score) for trial in self.trials):
@@ -81,7 +108,7 @@ class Leaderboard:
                 "these folds. Choose another --metric, or fewer and larger folds."
             )
         best, weights, passed_over = self.ranked(contenders)[0], self.weights, None
-        criterion, blended = development.criterion, mix(weights, contenders)
+        criterion, blended = development.criterion, self.predicted
         is_better = criterion.signed(best.score) < criterion.signed(criterion.score(blended))
         if is_better and criterion.judges_order and self.blends:  # Not at any price in its values.
             is_better = criterion.loss()(best.predicted) < criterion.loss()(blended)
@@ -90,23 +117,41 @@ class Leaderboard:
                 weights = {best.candidate.name: 1.0}
             else:
                 passed_over = best.candidate.name
-        baseline = next((t for t in self.trials if t.candidate.algorithm == "Baseline"), None)
+        baseline = next((trial for trial in self.trials if trial.is_baseline), None)
         # Under a rank metric every constant scores as chance does, so it is no safer choice.
-        may_fall_back = self.blends and not criterion.judges_order
-        if baseline and may_fall_back:
+        if baseline and self.blends and not criterion.judges_order:
             is_beaten = beats_baseline(self.weights, contenders, baseline, development)
             weights = weights if is_beaten else {baseline.candidate.name: 1.0}
-        return Selection(tuple(self.trials), weights, tuple(skipped), passed_over)
+        return Selection(tuple(self.trials), weights, passed_over=passed_over)
+
+    def _keep_one(self, parent: Trial, child: Trial) -> None:
+        others = [trial for trial in self.members if trial is not parent]
+        if not (self._prefers(child, parent) and self._affordable([*others, child])):
+            child.models.clear()
+            return
+        parent.models.clear()
+        if parent.candidate.name in self.weights:
+            self.weights[child.candidate.name] = self.weights.pop(parent.candidate.name)
+
+    def _prefers(self, child: Trial, parent: Trial) -> bool:
+        """Other parameters must prove themselves. More rows, rounds or seeds need only do no clear
+        harm: they are better on average, and the parent leads partly by luck."""
+        criterion = self.development.criterion
+        if not self.blends:
+            return criterion.signed(child.score) < criterion.signed(parent.score)
+        if child.candidate.setting == parent.candidate.setting:
+            return not criterion.is_clear_gain(child.predicted, parent.predicted)
+        return criterion.is_clear_gain(parent.predicted, child.predicted)
 
     def _contenders(self) -> list[Trial]:
         """A constant adds nothing to an order, so under such a metric it joins no blend."""
         kept = [trial for trial in self.trials if trial.models]
-        learned = [trial for trial in kept if trial.candidate.algorithm != "Baseline"]
+        learned = [trial for trial in kept if not trial.is_baseline]
         return learned if learned and self.development.criterion.judges_order else kept
 
     def _affordable(self, members: Sequence[Trial]) -> bool:
         """Whether there is time to finish these members. There always is for the first model."""
-        models = [trial for trial in self.trials if trial.candidate.algorithm != "Baseline"]
+        models = [trial for trial in self.trials if not trial.is_baseline]
         if len(models) <= 1 or all(trial.candidate.name in self.weights for trial in members):
             return True
         slack = self.budget.grace if len(self.weights) < 2 and len(members) < 2 else 0.5

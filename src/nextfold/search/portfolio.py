@@ -1,14 +1,15 @@
-"""The candidates that every search starts with."""
+"""The candidates that every search starts with, and their order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 from typing import Any
 
 from nextfold.features import Context
 from nextfold.search.candidates import Candidate
 from nextfold.search.forecasting import forecasting_candidates
+from nextfold.search.leaderboard import Leaderboard
 
 _FIRST = ("Baseline", "Linear")
-_LAST = ("LightGBM",)
 
 
 def portfolio(
@@ -21,21 +22,52 @@ def portfolio(
 
     with_history = forecasting_candidates(context, rows, algorithms)
     if not algorithms:
-        return [
-            *plain(_FIRST[:1]),
-            *with_history,
-            *plain(_FIRST[1:]),
-            *own,
-            *_designed(context, rows),
-            *plain(_LAST),
-        ]
+        return [*plain(_FIRST), *own, *_designed(context, rows), *with_history]
     first = [name for name in _FIRST if name in algorithms]
     others = [name for name in algorithms if name not in first]
-    return [*plain(first), *own, *with_history, *plain(others)]
+    return [*plain(first), *own, *plain(others), *with_history]
+
+
+def in_turns(planned: Sequence[Candidate], board: Leaderboard) -> Iterator[Candidate]:
+    """Candidates with and without history, each kind in its order.
+
+    A short budget must reach both, so they take turns, and the kind that leads gets two in three.
+    """
+    kinds = {
+        reads: [each for each in planned if (each.history != "none") == reads]
+        for reads in (False, True)
+    }
+    while kinds[False] and (kinds[False][0].name == "Baseline" or kinds[False][0].source == "user"):
+        yield kinds[False].pop(0)
+    # With a horizon, fresh outcomes nearly always decide the result. Without one they seldom do
+    # for a single series, so there the plain candidates begin.
+    context = board.development.context
+    if context.has_horizon or context.position("group") is None:
+        first, count = kinds[context.has_horizon], 2 if context.has_horizon else 5
+        yield from first[:count]
+        del first[:count]
+    turns = cycle((True, False, True))
+    while kinds[False] and kinds[True]:
+        best = board.ranked(board.trials)[:1]
+        history_leads = all(x.candidate.history != "none" or x.is_baseline for x in best)
+        if _plain_is_hopeless(board):
+            kinds[False].clear()
+        else:
+            yield kinds[history_leads == next(turns)].pop(0)
+    yield from kinds[False] + kinds[True]
+
+
+def _plain_is_hopeless(board: Leaderboard) -> bool:
+    """Whether history has halved the error of every plain candidate, a booster among them."""
+    plain = [trial for trial in board.trials if trial.candidate.history == "none"]
+    has_boosted = any(trial.candidate.algorithm == "LightGBM" for trial in plain)
+    if board.development.metric.greater_is_better or not has_boosted:
+        return False
+    return 0 < 2 * board.ranked(board.trials)[0].score < board.ranked(plain)[0].score
 
 
 def _designed(context: Context, rows: int) -> list[Candidate]:
-    """Combinations that won on backtests of the benchmarks' development rows."""
+    """Each earns its place on backtests: see ``benchmarks/portfolio.py``."""
     regression = context.target.task == "regression"
     timed = context.position("time") is not None
     large = rows > 30_000
@@ -55,7 +87,7 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
         "feature_fraction": 0.5,
     }
     deep = shallow | {"num_leaves": 31, "feature_fraction": 0.8, "min_data_in_leaf": 10}
-    network = {"dense_1_size": 64, "dense_2_size": 32, "learning_rate": 0.004}
+    wide = {"dense_1_size": 128, "dense_2_size": 64}
     # Without these, a model does not carry the latest level forward, which may have been chance.
     steady = {"ignore": ("elapsed", "months")}
     on_linear = {"base": "linear" if regression else "none"}
@@ -65,14 +97,15 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
 
     offers = [
         (True, ours("Additive", "Additive", {})),
+        (timed, ours("Steady boosting", "LightGBM", deep, **on_linear, **steady)),
         (regression, ours("Boosted linear", "LightGBM", boosted, base="linear")),
         (not regression, ours("Shallow boosting", "LightGBM", shallow)),
-        (timed, ours("Steady boosting", "LightGBM", deep, **on_linear, **steady)),
+        (True, ours("Network", "Neural Network", wide, **steady)),
         (not large, ours("Kernel", "Kernel", {}, **steady)),
         (regression, ours("Randomised boosting", "LightGBM", deep)),
         (True, ours("Boosted trees", "LightGBM", boosted)),
+        (True, ours("Bent network", "Bent Network", {}, **steady)),
         (regression and timed, ours("Recent additive", "Additive", {}, half_life=0.2)),
-        (True, ours("Network", "Neural Network", network, **steady)),
         (regression and timed, ours("Steady trees", "LightGBM", deep, **steady)),
     ]
     return [candidate for applies, candidate in offers if applies]

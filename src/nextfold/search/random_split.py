@@ -36,7 +36,7 @@ def random_split_claim(development: Development, most_rows: int) -> tuple[float,
     def score(cv: list[Cut]) -> float:
         cuts = replace(development, cv=cv)
         quick = Candidate("quick", "nextfold", "LightGBM", _QUICK, stages=2).for_rows(
-            cuts.fewest_training_rows
+            cuts.fewest_rows
         )
         predicted = validate(quick, cuts, Allowance()).predicted
         criterion = replace(cuts.criterion, overlapping=False)  # Random cuts overlap by chance.

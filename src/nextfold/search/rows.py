@@ -6,6 +6,7 @@ import numpy as np
 
 from nextfold.errors import InputError
 from nextfold.features import Context, Inputs
+from nextfold.sampling import sample
 from nextfold.scoring import Truth, best_constant
 
 
@@ -23,6 +24,16 @@ class Rows:
     def take(self, rows: np.ndarray) -> "Rows":
         weights = None if self.weights is None else self.weights[rows]
         return Rows(self.inputs.take(rows), self.actual[rows], weights)
+
+    def subset(self, rows: np.ndarray, most: int | None, recent: bool, context: Context) -> "Rows":
+        """At most ``most`` of these ``rows``: the latest with ``recent``, and else at random."""
+        if most is not None and most < len(rows):
+            if recent:
+                times = self.inputs.matrix[rows, context.position("time")]
+                rows = rows[np.sort(np.argsort(times, kind="stable")[-most:])]
+            else:
+                rows = sample(rows, most, context.seed)
+        return self if len(rows) == len(self) else self.take(rows)
 
     def trainable(self) -> "Rows":
         """Without the rows of weight 0, which must not reach encodings and histories either."""

@@ -41,9 +41,11 @@ class TransformChoice:
 
     def _options(self, candidate: Candidate, development: Development) -> list[Transform]:
         actual = development.rows.actual
+        if candidate.parent or candidate.recent:
+            return [candidate.transform]
         if candidate.algorithm not in FAMILIES or development.context.target.classes:
             return ["none"]
-        if candidate.history in ("level", "scaled"):  # These learn changes, which have a sign.
+        if candidate.draws_examples:  # These learn changes, which have a sign.
             return ["none"]
         if development.context.loss in ("poisson", "squared_log"):  # These name their scale.
             return ["log" if development.context.loss == "squared_log" else "none"]

@@ -16,11 +16,11 @@ from nextfold.search.candidates import Candidate
 from nextfold.search.development import Development
 from nextfold.search.training import Trained
 
-_FEWEST_ROWS_TO_STOP_ON = 150
-_WORTH_A_STAGE = 5e-4  # share of the loss
+_WORTH_A_STAGE = 1e-3  # share of the loss
+_SLOW_RATE = 0.04
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     """``predicted`` follows ``Development.validated``. ``models`` are by fold, not always all."""
 
@@ -31,17 +31,22 @@ class Trial:
     cost: Cost
     seconds: float
 
+    @property
+    def is_baseline(self) -> bool:
+        return self.candidate.algorithm == "Baseline"
+
 
 def validate(candidate: Candidate, development: Development, allowance: Allowance) -> Trial:
     """Raises `OutOfTime` when even one stage of every fold does not fit."""
     began = time.monotonic()
+    development.make_room(candidate)
     stages, models, cost = _stop_early(candidate, development, allowance)
     others = [k for k in range(len(development.cv)) if k not in models]
     predicted = {k: trained.predicted for k, trained in models.items()}
 
     def finish(fold: int) -> None:
         allowance.check(cost)
-        *_, trained = islice(development.trainer(fold).stages(candidate), stages)
+        *_, trained = islice(development.trainer(fold, candidate).stages(candidate), stages)
         predicted[fold] = trained.predicted
         if development.keeps_fold_models:
             models[fold] = trained
@@ -59,14 +64,17 @@ def _stop_early(
 ) -> tuple[int, dict[int, Trained], Cost]:
     folds = development.stopping_folds
     validated = np.flatnonzero(np.isin(development.fold, folds))
-    trained_rows = sum(len(development.cv[k][0]) for k in folds)
+    most_rows = _most_rows(candidate, development)
+    sizes = [len(development.cv[k][0]) for k in folds]
+    trained_rows = np.minimum(sizes, min(most_rows, candidate.rows or np.inf)).sum()
     loss_of = development.criterion.loss(validated)
-    runs = {k: development.trainer(k).stages(candidate) for k in folds}
-    usual, most, patience = 1, 1, 1
+    runs = {k: development.trainer(k, candidate).stages(candidate) for k in folds}
+    usual, most, patience, worth = 1, 1, 1, _WORTH_A_STAGE
     if family := FAMILIES.get(candidate.algorithm):
         usual, most, patience = family.usual_stages, family.most_stages, family.patience
-    too_few = len(validated) < _FEWEST_ROWS_TO_STOP_ON
-    fixed = candidate.stages or (usual if too_few or most == 1 else None)
+        if family.rate and candidate.params[family.rate] < _SLOW_RATE:  # Its gains come in crumbs.
+            patience, worth = 2 * patience, worth / 4
+    fixed = candidate.stages or (None if development.can_stop_early and most > 1 else usual)
 
     work: list[float] = []
     now: dict[int, Trained] = {}
@@ -87,9 +95,9 @@ def _stop_early(
         if stage & (stage - 1) == 0:  # timing is not free, so only at powers of two
             per_stage = _predict_seconds(candidate, now[folds[-1]], development, folds[-1]) / stage
         first_stage = first_stage or seconds * len(development.cv) / len(folds)
-        cost = Cost(sum(work) / trained_rows, per_stage * stage, first_stage)
+        cost = Cost(sum(work) / trained_rows, per_stage * stage, first_stage, most_rows)
         loss = 0.0 if fixed else loss_of(np.concatenate([now[k].predicted for k in folds]))
-        if best is None or fixed or loss + _WORTH_A_STAGE * abs(loss) < best_loss:
+        if best is None or fixed or loss + worth * abs(loss) < best_loss:
             best_loss, best = loss, (stage, dict(now), cost)
         other_folds = (len(development.cv) / len(folds) - 1) * seconds * (1 + 1 / stage)
         spare = min(allowance.spare(cost), allowance.turn - seconds)
@@ -97,6 +105,14 @@ def _stop_early(
             break
     assert best is not None
     return best
+
+
+def _most_rows(candidate: Candidate, development: Development) -> float:
+    """The rows beyond which a refit of the candidate takes no longer."""
+    if candidate.recent or candidate.draws_examples:
+        return candidate.rows or development.most_rows
+    family = FAMILIES.get(candidate.algorithm)
+    return family.most_rows if family else np.inf
 
 
 def _predict_seconds(
