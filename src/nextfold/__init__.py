@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from nextfold.errors import CheckError, InputError, PredictionNotice
 
 if TYPE_CHECKING:
+    from nextfold.engine.processes import start_engine
     from nextfold.estimator import NextfoldClassifier, NextfoldRegressor
     from nextfold.experiment import reproduce, run
     from nextfold.experiment import score_later as test
@@ -29,6 +30,7 @@ _HOMES = {
     "plan": "planning",
     "reproduce": "experiment",
     "run": "experiment",
+    "start_engine": "engine.processes",
     "sweep": "sweeps",
     "test": "experiment",
     "verify": "runs.verify",
@@ -47,6 +49,7 @@ __all__ = [
     "plan",
     "reproduce",
     "run",
+    "start_engine",
     "sweep",
     "test",
     "verify",

@@ -39,7 +39,7 @@ class AuditedPlan(Plan):
 
         return draw_splits(self.table, self, self.outer_cuts)
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: str | Path, *, diagram: bool = True) -> None:
         """Write ``splits.json``, ``splits.png`` and ``audit.json``. Nothing is overwritten."""
         folder = Path(folder)
         files = {
@@ -47,6 +47,8 @@ class AuditedPlan(Plan):
             "splits.png": self.diagram,
             "audit.json": lambda: orjson.dumps(self.findings, option=orjson.OPT_INDENT_2),
         }
+        if not diagram:
+            del files["splits.png"]
         if present := [name for name in files if (folder / name).exists()]:
             raise InputError(f'"{folder}" already holds {present[0]}. Choose another folder.')
         folder.mkdir(parents=True, exist_ok=True)

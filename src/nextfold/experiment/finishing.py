@@ -1,6 +1,6 @@
 """The last steps of a run, which scoring the test set later takes again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from nextfold.features.backtest import tested_rows
 from nextfold.features.history import History
+from nextfold.planning import AuditedPlan
 from nextfold.records import Manifest, Metrics, write_manifest, write_metrics
 from nextfold.records.manifest import TEST_PREDICTIONS
 from nextfold.report import write_report
@@ -27,6 +28,8 @@ from nextfold.scoring import (
 from nextfold.splits.origins import cut_origins
 from nextfold.table.csv import write_csv
 
+_MOST_ROWS_TO_SEND = 100_000
+
 
 def seconds_needed(problem: Problem) -> float:
     """An estimate for these steps, which the search leaves out of the budget."""
@@ -43,6 +46,15 @@ def test_period(problem: Problem, history: History | None) -> Period:
         return Period(frame)
     origins = cut_origins(timing, plan.rule, plan.outer).origin
     return Period(frame, tested_rows(table, plan, history), origins)
+
+
+def start_diagram(plan: AuditedPlan, reload: ReloadCheck) -> Callable[[], bytes]:
+    """Have the idle reload process draw it, as importing matplotlib is much of a small run."""
+    table = plan.table
+    if len(table.frame) > _MOST_ROWS_TO_SEND:
+        drawn = plan.diagram()
+        return lambda: drawn
+    return reload.meanwhile(replace(plan, table=replace(table, frame=table.frame[[]])).diagram)
 
 
 def start_reload(

@@ -78,7 +78,8 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
     settings = problem.settings
     with new_run_folder(settings.output) as staged, ReloadCheck(settings.engine) as reload:
         steps.say(f"Task: {problem.target.task}, scored by {problem.metric.name}")
-        plan.save(staged.path)
+        plan.save(staged.path, diagram=False)
+        diagram = finishing.start_diagram(plan, reload)
         data = record.save_inputs(experiment, staged)
         reference = reference_predictions(experiment)
         steps.done("plan")
@@ -92,6 +93,7 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
         manifest = record.save_training(experiment, training, validated, searches, data, staged)
         predictor = RunPredictor(reader, training.model, validated.calibration, reader.schema)
         effects = explain(experiment, training, predictor, manifest, staged.path)
+        (staged.path / "splits.png").write_bytes(diagram())
         period = finishing.start_reload(problem, manifest, predictor.history, staged.path, reload)
         metrics = automl.added_to(record.metrics(problem, training, validated.scores), plain)
         predicted = predictor.over(period, settings.jobs)

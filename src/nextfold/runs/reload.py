@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import atexit
+import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from nextfold.engine import processes
 from nextfold.errors import CheckError
@@ -16,10 +18,13 @@ if TYPE_CHECKING:
     from nextfold.records.metrics import Reload
     from nextfold.runs.predictor import Period
 
+T = TypeVar("T")
+
 TOLERANCE = 1e-7
-PRELOAD = ("pandas", "lightgbm", "nextfold.runs.run")
+PRELOAD = ("pandas", "nextfold.runs.run")
 
 _server: Process | None = None
+_server_in_use = threading.Lock()  # It answers one run at a time.
 
 
 def keep_server() -> None:
@@ -47,13 +52,27 @@ class ReloadCheck:
         self._preload = (*PRELOAD, *processes.PRELOAD) if engine == "only" else PRELOAD
 
     def __enter__(self) -> Self:
-        self._process = _server if _server and _server.alive else Process(self._preload)
+        is_free = _server and _server.alive and _server_in_use.acquire(blocking=False)
+        self._has_server = bool(is_free)
+        self._process = _server if _server and is_free else Process(self._preload)
         self._unanswered = False
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._unanswered or self._process is not _server:
+        if self._unanswered or not self._has_server:
             self._process.close()
+        if self._has_server:
+            _server_in_use.release()
+
+    def meanwhile(self, work: Callable[[], T]) -> Callable[[], T]:
+        """Give the other process something to do before `start`. Call the answer for the value.
+
+        A server's forks would each import anew, so with a server the work is done here.
+        """
+        if self._has_server:
+            return work
+        self._process.submit(work)
+        return self._process.result
 
     def start(self, folder: Path, period: Period) -> None:
         """Have the other process predict `period` with the run in `folder`. Does not wait."""
