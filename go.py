@@ -27,7 +27,7 @@ def call(*arguments: str, cwd: Path | None = None) -> None:
 def install(extra: str) -> None:
     wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     done = HOME / f"{extra}-{hashlib.sha256(wanted).hexdigest()[:16]}.installed"
-    if done.exists():
+    if done.exists() or done.with_name(done.name.replace(extra, "dev")).exists():  # It has all.
         return
     print(f"Installing into {HOME.name}. This takes a few minutes, once.", file=sys.stderr)
     venv.create(HOME, with_pip=True)
