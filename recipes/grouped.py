@@ -35,6 +35,8 @@ def main() -> None:
     parser.add_argument("--output", help="a new folder (default: a fresh name in outputs/)")
     parser.add_argument("--engine", default="only", help="off uses nextfold's own search instead")
     arguments = parser.parse_args()
+    if arguments.engine != "off":
+        nf.start_engine()  # Optional: its slow import goes on while we plan.
 
     # 1. Data. YOUR DATA GOES HERE: a frame or a path, and your own column names below.
     data = load()
