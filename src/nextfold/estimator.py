@@ -113,9 +113,9 @@ class _Nextfold(BaseEstimator):
 
     def _adopt(self, run: Run, model: Which, names: list[str], is_named: bool) -> None:
         self.run_, self.model_, self.n_features_in_ = run.preload(model), model, len(names)
-        vars(self).pop("feature_names_in_", None)
-        if is_named:
-            self.feature_names_in_ = np.asarray(names, dtype=object)
+        self.feature_names_in_ = np.asarray(names, dtype=object)
+        if not is_named:  # scikit-learn takes the attribute's absence to mean an array.
+            del self.feature_names_in_
 
     def _targets(self, y: Any) -> Any:
         if y is None:
@@ -224,8 +224,8 @@ def _trained(data: pd.DataFrame, options: dict[str, Any]) -> Run:
 
     with skipped_inside("a scikit-learn estimator"), ExitStack() as stack:
         if output := options.get("output"):
-            folder = stack.enter_context(_next_free(Path(output).expanduser().resolve()))
-            return run(data, progress=False, **options | {"output": folder})
+            options["output"] = stack.enter_context(_next_free(Path(output).expanduser().resolve()))
+            return run(data, progress=False, **options)
         scratch = tempfile.mkdtemp(prefix="nextfold-")
         stack.callback(shutil.rmtree, scratch)
         finished = run(data, progress=False, **options, output=Path(scratch, "run"))

@@ -7,7 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.tree import DecisionTreeRegressor
 
 import nextfold as nf
 from nextfold.cli import COMMANDS, main
@@ -171,8 +171,8 @@ def test_outer_folds_takes_a_number_or_all(text, value):
 
 
 def test_a_model_that_holds_code_needs_trust_and_its_own_python(cli, monkeypatch):
-    options = {"target": TARGET, "features": "day", "algorithms": "Baseline", "engine": "off"}
-    nf.run("sales.csv", candidates={"own": Ridge()}, output="own", **options)
+    options = {"target": TARGET, "features": "price", "algorithms": "Baseline", "engine": "off"}
+    nf.run("sales.csv", candidates={"own": DecisionTreeRegressor()}, output="own", **options)
     for command in ("predict own sales.csv --output p.csv", "score own sales.csv --output s"):
         assert "use --trust" in cli(command, 2)
         with monkeypatch.context() as other:

@@ -47,7 +47,8 @@ def rolling(tmp_path_factory, reload_server):
 def test_the_runs_own_table_gives_its_test_section_again(grouped, rolling):
     for run, table in ((grouped, machines(0, 100)), (rolling, panel().head(700))):
         found = run.score(table)
-        assert found.metrics["test"] == run.metrics["test"]
+        # The plotted history also shows the outcomes in the gap.
+        assert found.metrics["test"] | {"paths": None} == run.metrics["test"] | {"paths": None}
         assert found.record.left_out.trained_on == run.manifest.plan["development"]["rows"]
         assert found.record.change.rows == 0
         assert not found.worse
@@ -120,6 +121,14 @@ def test_the_simple_rules_and_the_scale_need_no_training_rows(rolling):
     pd.testing.assert_frame_equal(later[columns], whole[columns])
 
 
+def test_rows_that_follow_the_runs_table_know_its_test_period(rolling):
+    whole, later = rolling.score(panel()), rolling.score(panel().tail(300))
+    assert later.record.change.rows == 300
+    assert later.record.change.now == pytest.approx(whole.record.change.now, rel=0.02)
+    expected = whole.predictions.baseline_last_value.tail(300)
+    assert later.predictions.baseline_last_value.tolist() == expected.tolist()
+
+
 def test_another_series_in_the_test_period_is_new(rolling):
     table = panel().head(700)
     other = table[table.shop == "a"].assign(shop="z", y=lambda rows: rows.y + 1)
@@ -130,7 +139,7 @@ def test_another_series_in_the_test_period_is_new(rolling):
 def test_a_window_without_its_recent_past_takes_no_part_in_the_verdict(rolling):
     found = rolling.score(panel().tail(150)).record
     assert 0 < found.test.rows - found.change.rows <= 40
-    assert "Give the earlier rows too" in found.cautions[0]
+    assert "Give the earlier rows as well" in found.cautions[0]
 
 
 def test_coarse_inputs_do_not_make_new_rows_look_old_and_a_closed_test_stays_closed(train):

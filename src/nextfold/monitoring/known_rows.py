@@ -93,18 +93,18 @@ class Periods:
             pick.at(found, places[rows], times)
             return found
 
-        # With no test period, the first that could have been tested starts after the gap.
-        stamps, codes = np.unique(timing.values[plan.development], return_inverse=True)
-        after_gap = as_number(timing.gap.shift(timing.grid.step.shift(stamps)))[codes]
+        trained_until = extreme(keys.times[plan.development], plan.development, np.fmax)
         tested_from = extreme(keys.times[plan.test], plan.test, np.fmin)
-        return cls(
-            groups,
-            extreme(keys.times[plan.development], plan.development, np.fmax),
-            np.where(
-                np.isnan(tested_from), extreme(after_gap, plan.development, np.fmax), tested_from
-            ),
-            np.sort(_hash_rows(problem.table.frame.take(plan.test), keys.take(plan.test), schema)),
-        )
+        if not len(plan.test):  # The first period that could be tested starts after the gap.
+            stamps, codes = np.unique(timing.values[plan.development], return_inverse=True)
+            after_gap = as_number(timing.gap.shift(timing.grid.step.shift(stamps)))[codes]
+            tested_from = extreme(after_gap, plan.development, np.fmax)
+        if plan.rule == "hybrid":  # The known groups share one start, as in `cut_origins`.
+            is_known = ~np.isnan(trained_until)
+            later, first = np.fmin.reduce(tested_from[is_known]), np.fmin.reduce(tested_from)
+            tested_from = np.where(is_known | bool(timing.horizon), later, first)
+        hashes = _hash_rows(problem.table.frame.take(plan.test), keys.take(plan.test), schema)
+        return cls(groups, trained_until, tested_from, np.sort(hashes))
 
     def recognise(self, frame: pd.DataFrame, keys: RowKeys, schema: Schema) -> Recognised:
         last, first = self.of(self.trained_until, keys), self.of(self.tested_from, keys)
@@ -115,7 +115,7 @@ class Periods:
         return Recognised(trained, gap, tested)
 
     def of(self, times: np.ndarray, keys: RowKeys) -> np.ndarray:
-        """One of the two times, for each row. It is NaN where the row's group has no such period."""
+        """One of the two times, for each row. It is NaN where its group has no such period."""
         return times[look_up(self.groups, keys.groups)]
 
 
@@ -155,7 +155,7 @@ class RowHashes:
             return True
         # Where every row has twins, the sign is that all are there, as the table's first or last.
         ends = (hashes[: len(own)], hashes[-len(own) :])
-        has_singles = np.count_nonzero(copies == 1) >= _LEAST_SINGLES
+        has_singles = int(np.count_nonzero(copies == 1)) >= _LEAST_SINGLES
         return bool((found >= copies).all()) and (
             has_singles or any(np.array_equal(np.sort(end), np.sort(own)) for end in ends)
         )

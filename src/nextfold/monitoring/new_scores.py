@@ -1,14 +1,16 @@
 """The model and the run's simple rules on labelled rows that it has not trained on."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from nextfold.monitoring.bridge import read_bridge
 from nextfold.monitoring.known_rows import Periods, RowKeys
 from nextfold.monitoring.reading import NewData
-from nextfold.monitoring.summary import TrainingSummary
-from nextfold.records import Manifest, Metrics
+from nextfold.monitoring.summary import TrainingSummary, recorded_metric
+from nextfold.records import Manifest, Metrics, read_metrics
 from nextfold.runs.predictor import Period, Predictions, RunPredictor
 from nextfold.scoring import Metric, Problem, read_reference
 from nextfold.scoring.scored import Scored
@@ -17,6 +19,9 @@ from nextfold.splits import Plan
 from nextfold.splits.origins import visible_rows
 from nextfold.splits.plan import Fold
 from nextfold.timeline import Origins
+
+if TYPE_CHECKING:
+    from nextfold.runs.run import Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +35,27 @@ class NewScores:
 
 @dataclass(frozen=True, eq=False)
 class SavedRun:
-    """All that scoring reads of a run."""
+    """All that scoring reads of a run. ``known_until`` is the time of its latest outcome."""
 
     manifest: Manifest
     metrics: Metrics
     summary: TrainingSummary
     predictor: RunPredictor
     metric: Metric
+    known_until: float
+
+    @classmethod
+    def read(cls, run: "Run", summary: TrainingSummary, start: float) -> "SavedRun":
+        """Knowing the outcomes of its test period, up to the ``start`` of the new rows."""
+        predictor, known_until = run.predictor("tested"), -np.inf
+        if isinstance(summary.rows, Periods) and (last := summary.rules.last_values):
+            known_until = np.fmax.reduce(summary.rows.trained_until)
+            if bridge := read_bridge(run.path, run.manifest, summary.roles, start):
+                predictor, known_until = bridge.known_to(predictor), bridge.keys.times.max()
+                rules = replace(summary.rules, last_values=bridge.after(last))
+                summary = replace(summary, rules=rules)
+        metrics, metric = read_metrics(run.path), recorded_metric(run)
+        return cls(run.manifest, metrics, summary, predictor, metric, known_until)
 
 
 def predict_all(

@@ -43,7 +43,7 @@ def read_new_data(
     def has(name: str | None) -> bool:
         return bool(name and find(name, names))
 
-    needed = {*settings.time}
+    needed: set[str | None] = {*settings.time}
     if has(settings.target):
         needed |= {*settings.group, *settings.past_only, settings.label_end, settings.weight}
     others = [

@@ -9,13 +9,12 @@ import numpy as np
 from nextfold.errors import InputError
 from nextfold.monitoring import drift
 from nextfold.monitoring.change import Measured, compare_scores, measure, reported
-from nextfold.monitoring.known_rows import Periods, Recognised, RowKeys
+from nextfold.monitoring.known_rows import Recognised, RowKeys
 from nextfold.monitoring.new_scores import NewScores, SavedRun, predict_all
 from nextfold.monitoring.reading import NewData, read_new_data
 from nextfold.monitoring.result import Monitoring
 from nextfold.monitoring.retrain import retrain_command
-from nextfold.monitoring.summary import drift_units, read_summary, recorded_metric
-from nextfold.records import read_metrics
+from nextfold.monitoring.summary import drift_units, read_summary
 from nextfold.records.monitoring import Change, Drift, LeftOut, MonitoringMetrics
 from nextfold.runs.folder import is_inside, new_run_folder
 from nextfold.runs.notices import Notices
@@ -44,11 +43,11 @@ def score(
 
 
 def _score(opened: "Run", data: Any, reading: Mapping[str, Any]) -> Monitoring:
-    manifest, metrics = opened.manifest, read_metrics(opened.path)
-    summary, predictor = read_summary(opened, data), opened.predictor("tested")
-    run = SavedRun(manifest, metrics, summary, predictor, recorded_metric(opened))
+    manifest, summary = opened.manifest, read_summary(opened, data)
     new = read_new_data(data, manifest, summary.roles, reading)
     keys = RowKeys.read(new.frame, summary.roles)
+    run = SavedRun.read(opened, summary, keys.times.min())
+    metrics = run.metrics
     own = summary.rows.recognise(new.frame, keys, manifest.schema)
     labelled = np.zeros(len(new.frame), bool) if new.table is None else new.table.target.notna()
     labelled = np.asarray(labelled)
@@ -97,13 +96,11 @@ def _is_stale(run: SavedRun, found: NewScores, keys: RowKeys) -> np.ndarray:
 
     They are predicted from further away than any test row was, which is no fault of the model's.
     """
-    history, origins, periods = run.predictor.history, found.scored.origins, run.summary.rows
+    history, origins = run.predictor.history, found.scored.origins
     if not (history and history.horizon and history.is_input and origins):
         return np.zeros(len(found.scored), bool)
-    assert isinstance(periods, Periods)
-    origin = as_number(origins.origin)
-    is_after_training = origin >= periods.of(periods.tested_from, keys)[found.problem.plan.test]
-    stale: np.ndarray = is_after_training & (origin < keys.times.min())
+    origin, slack = as_number(origins.origin), history.rounding
+    stale: np.ndarray = (run.known_until + slack < origin) & (origin + slack < keys.times.min())
     return stale
 
 
@@ -121,8 +118,8 @@ def _cautions(run: SavedRun, new: NewData, found: NewScores, stale: np.ndarray) 
     if stale.any():
         yield (
             f"The first {counted(int(stale.sum()), 'row')} were predicted without the outcomes "
-            "just before them, so the comparison with the run leaves them out. Give the earlier "
-            "rows too, back to the end of training."
+            "just before them, so the comparison with the run leaves them out. Later rows may "
+            "suffer too. Give the earlier rows as well, back to the end of the run's table."
         )
     is_new = found.scored.new_group
     if is_new is not None and not run.summary.known_groups and not is_new.all():

@@ -128,8 +128,9 @@ def trained_on(run: "Run", table: Table) -> np.ndarray:
 
 def recorded_metric(run: "Run") -> Metric:
     """The metric that the run was scored by. A function of the user's needs trust."""
-    settings = run.manifest.settings
-    given = run.files.own_code().get("metric") or read_metrics(run.path).metric
+    settings, metrics = run.manifest.settings, read_metrics(run.path)
+    is_function = metrics.metric_identity.startswith("function")
+    given = run.files.own_code()["metric"] if is_function else metrics.metric
     return resolve_metric(given, run.target, settings.threshold, settings.quantile)
 
 
@@ -145,6 +146,6 @@ def _roles(problem: Problem, inputs: Schema) -> Schema:
     taken = {*inputs.sources, *settings.group, *settings.time}
     single = (settings.target, settings.weight, settings.label_end, settings.fold_column)
     named = (*single, settings.reference, *settings.past_only, *settings.subgroups)
-    names = [name for name in dict.fromkeys(named) if name in table.frame and name not in taken]
+    names = [n for n in dict.fromkeys(named) if n and n in table.frame and n not in taken]
     columns += Schema.of_columns(table, rows, settings, names).columns
     return replace(inputs, columns=tuple(replace(each, categories=()) for each in columns))

@@ -47,15 +47,13 @@ class RunPredictor:
     def history(self) -> History | None:
         return self.model.history
 
-    @property
-    def key_schema(self) -> Schema | None:
-        """The time, group and id columns, by which each row's history is found."""
-        return self.history and self.history.tracking.key_schema
-
     @cached_property
     def needed(self) -> Schema:
-        """Every column that new rows must have."""
-        schema, keys = self.reader.schema, self.key_schema
+        """The inputs, and the columns by which each row's history is found."""
+        schema, keys = (
+            self.reader.schema,
+            self.history.tracking.key_schema if self.history else None,
+        )
         names = {column.name for column in schema.columns}
         others = [column for column in (keys.columns if keys else ()) if column.name not in names]
         return replace(schema, columns=(*schema.columns, *others)) if others else schema
