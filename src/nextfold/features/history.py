@@ -197,8 +197,9 @@ class History:
             return [lags.planned]
         if track.role == "measured":
             return [lags.level_and_noise, lags.measured]
-        makers = [lags.level_and_noise, lags.recent, lags.seasonal]
-        return makers if track.equals is not None else [*makers, lags.smoothed]
+        if track.equals is not None:
+            return [lags.level_and_noise, lags.recent, lags.seasonal]
+        return [lags.level_and_noise, lags.recent, lags.seasonal, lags.smoothed]
 
     def _past(self, track: Track, frame: pd.DataFrame, keys: Keys, known: np.ndarray) -> Past:
         values, times = self.tracking.values(frame, track), keys.times
