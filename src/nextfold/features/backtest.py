@@ -19,7 +19,7 @@ from nextfold.timeline.timing import just_before
 _EXAMPLES_A_SECOND = 2_500  # of budget
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 12_000, 300_000
 _MOST_ORIGINS_A_ROW = 12
-_ORIGINS_A_ROW_WITHOUT_HORIZON = 3
+_EXAMPLES_WITHOUT_HORIZON = 8_000  # far ahead, a second origin tells little more about a row
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,16 +103,22 @@ class Backtest:
         sees neither its own future nor fresher values than a prediction will have. Few rows get
         several origins each.
         """
-        most_copies = _MOST_ORIGINS_A_ROW if self.timing.horizon else _ORIGINS_A_ROW_WITHOUT_HORIZON
-        copies = min(most_copies, len(np.unique(self.distances)), -(-self.examples // len(rows)))
+        timing, grid = self.timing, self.timing.grid
+        wanted = self.examples if timing.horizon else _EXAMPLES_WITHOUT_HORIZON
+        copies = min(_MOST_ORIGINS_A_ROW, len(np.unique(self.distances)), -(-wanted // len(rows)))
         most = max(self.examples, len(rows) * every_row)
-        places = sample(np.repeat(np.arange(len(rows)), copies), most, seed)
-        keys, grid = self.keys.take(rows[places]), self.timing.grid
+        places, copy = np.divmod(sample(np.arange(len(rows) * copies), most, seed), copies)
+        keys = self.keys.take(rows[places])
         distances = np.random.default_rng(seed).choice(self.distances, len(places))
         if grid.regular:
-            origins = just_before(grid.step.shift(keys.times, 1 - distances), self.timing.slack)
+            origins = just_before(grid.step.shift(keys.times, 1 - distances), timing.slack)
         else:
             origins = keys.times - distances
+        if timing.horizon and copies > 1 and not self.history.own_origins:
+            # One of them continues the scored windows, which may always open at midnight, say.
+            cut = self.plan.outer if len(self.plan.test) else self.plan.folds[-1]
+            start = timing.values[cut.validation].min()
+            origins[copy == 0] = Origins.of(timing, rows[places[copy == 0]], start).origin
         return places, self.history.inputs(keys, origins)
 
 
