@@ -65,7 +65,7 @@ def test_what_was_unknown_at_an_origin_never_changes_its_predictions(train, tmp_
     assert (before["prediction"] != after["prediction"])[last].mean() > 0.8
 
 
-@pytest.mark.filterwarnings("ignore:Not forecast")
+@pytest.mark.filterwarnings("ignore:Not forecast", "ignore:.*training did not have")
 @pytest.mark.parametrize(("seed", "timing"), list(enumerate(TIMINGS)))
 def test_a_forecast_from_a_cut_table_equals_that_test_window(train, seed, timing):
     data = irregular_panel(seed + 10)
@@ -117,6 +117,7 @@ def test_a_new_series_is_forecast_from_its_own_few_rows(shops):
     assert made.loc["new", "prediction"].mean() == pytest.approx(opened["y"].iloc[-1], abs=15)
 
 
+@pytest.mark.filterwarnings("ignore:The score may not hold")
 def test_a_row_inside_the_training_period_does_not_get_a_later_level(train):
     data = panel(days=600)[["store", "date", "y"]]
     data["y"] += 0.3 * (data["date"] - data["date"].min()).dt.days
