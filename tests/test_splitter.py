@@ -61,3 +61,14 @@ def test_mistakes_are_named():
         Splitter(group=[1, 2, 3]).split(X)
     with pytest.raises(InputError, match="only makes folds"):
         Splitter(test_size=0.2)
+
+
+def test_repeats_count_as_splits():
+    splitter = Splitter(folds=3, repeats=2)
+    search = GridSearchCV(Ridge(), {"alpha": [1, 10]}, cv=splitter).fit(X, Y)
+    assert search.n_splits_ == len(list(splitter.split(X))) == 6
+
+
+def test_it_refuses_outer_cuts():
+    with pytest.raises(InputError, match="takes no outer_folds"):
+        Splitter(outer_folds=3)

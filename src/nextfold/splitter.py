@@ -12,7 +12,7 @@ from nextfold.splits import make_plan
 from nextfold.table import open_table
 
 _COLUMNS = ("group", "time", "label_end", "fold_column")
-_TEST_SET = ("test_size", "test_start", "test_data", "new_group_share")
+_TEST_SET = ("test_size", "test_start", "test_data", "new_group_share", "outer_folds")
 _TARGET = "(target)"
 _MOST_NUMBERED_CLASSES = 50
 
@@ -73,7 +73,7 @@ class Splitter:
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of folds. Without ``folds``, it depends on the rows."""
         if self.options.get("folds"):
-            return int(self.options["folds"])
+            return int(self.options["folds"]) * int(self.options.get("repeats") or 1)
         if X is None:
             raise InputError("The number of folds depends on the rows. Pass X, or give folds.")
         return sum(1 for _ in self.split(X, y, groups))

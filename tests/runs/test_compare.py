@@ -45,3 +45,10 @@ def test_different_metric_functions_are_not_ranked(train, machines):
     with pytest.raises(nf.InputError, match="differ in metric"):
         nf.compare([first, second])
     assert "function of your own" in str(nf.compare([first, first]))
+
+
+def test_forecasts_of_different_horizons_are_not_ranked(train, days):
+    plan = nf.plan(days, target="y", time="date", folds=2)
+    near, far = (train(days, plan=plan, horizon=each, test=False) for each in ("1d", "30d"))
+    with pytest.raises(nf.InputError, match="differ in horizon,"):
+        nf.compare([near, far])

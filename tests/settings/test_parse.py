@@ -66,3 +66,12 @@ def test_a_faulty_file(tmp_path, content, message):
 def test_an_option_of_mljar_gets_its_counterpart(option, pointer):
     with pytest.raises(InputError, match=f"mljar-supervised.*{pointer}"):
         parse_settings({"target": "y", option: 1}, Settings)
+
+
+def test_a_reference_run_is_found_beside_the_file(tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "run.json").touch()
+    path = tmp_path / "experiment.toml"
+    for written, meant in (("old", tmp_path / "old"), ("forecast", "forecast")):
+        path.write_text(f'reference = "{written}"')
+        assert read_experiment(path) == {"reference": meant}

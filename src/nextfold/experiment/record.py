@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nextfold.errors import InputError
+from nextfold.experiment.idle_options import idle_options
 from nextfold.experiment.retraining import save_experiment
 from nextfold.experiment.setup import Experiment
 from nextfold.experiment.training import Training
@@ -172,8 +173,9 @@ def _time_limits(problem: Problem) -> TimeLimits | None:
     return TimeLimits(schema=schema, limits=limits)
 
 
-def metrics(problem: Problem, training: Training, validation: ValidationScores) -> Metrics:
+def metrics(experiment: Experiment, training: Training, validation: ValidationScores) -> Metrics:
     """``metrics.json`` before the test set is scored."""
+    problem = experiment.problem
     return Metrics(
         task=problem.target.task,
         metric=problem.metric.name,
@@ -184,6 +186,6 @@ def metrics(problem: Problem, training: Training, validation: ValidationScores) 
         model=training.summary,
         leaderboard=training.leaderboard,
         random_split=training.random_split,
-        notes=(*filter(None, [problem.metric.reason]), *training.notes),
+        notes=(*filter(None, [problem.metric.reason]), *idle_options(experiment), *training.notes),
         versions=package_versions(),
     )

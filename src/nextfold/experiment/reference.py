@@ -11,7 +11,7 @@ from nextfold.features import Reader
 from nextfold.learners.own import train_own
 from nextfold.runs.predictor import Period
 from nextfold.runs.run import Run
-from nextfold.splits.origins import cut_origins
+from nextfold.splits.origins import cut_origins, visible_rows
 from nextfold.table.names import quoted
 
 
@@ -33,11 +33,10 @@ def _of_estimator(experiment: Experiment) -> np.ndarray:
         reader.inputs(problem.table.frame.take(x)) for x in (plan.development, plan.test)
     )
     actual, weights = problem.actual(plan.development), problem.weights(plan.development)
+    seed = problem.settings.seed
     try:
-        seed = problem.settings.seed
-        return train_own(experiment.reference, train.frame, actual, weights, problem.target, seed)(
-            test
-        )
+        model = train_own(experiment.reference, train.frame, actual, weights, problem.target, seed)
+        return model(test)
     except Exception as error:
         raise InputError(
             f"The reference failed: {type(error).__name__}: {error}\nIt gets a frame with the "
@@ -53,7 +52,8 @@ def _of_run(run: Run, experiment: Experiment) -> np.ndarray:
     period = Period(frame.take(plan.test))
     if predictor.history and problem.timing and plan.forward:
         origins = cut_origins(problem.timing, plan.rule, plan.outer).origin
-        period = Period(period.frame, frame.take(plan.usable), origins)
+        visible = visible_rows(plan.rule, plan.outer, plan.usable)
+        period = Period(period.frame, frame.take(visible), origins)
     try:
         predicted = predictor.over(period, problem.settings.jobs).values
     except InputError as error:

@@ -35,12 +35,12 @@ def save_experiment(experiment: Experiment, data: DataRecord, staged: Staged) ->
         options["positive"] = problem.target.classes[problem.target.positive]
     if not problem.metric.function:
         options["metric"] = problem.metric.name
-    in_python = [*experiment.own_code, *["cv"] * experiment.own_folds]
+    in_python = [f"`{name}`" for name in experiment.own_code] + ["its folds"] * experiment.own_folds
     lines = [
         "# The options of this run. To use them on a newer table:",
         f"#   nextfold run {EXPERIMENT} --data NEWER_TABLE",
         *(
-            f"# The run was also given `{name}` in Python, which no file can hold."
+            f"# The run was also given {name} in Python, which no file can hold."
             for name in in_python
         ),
         toml_key("data", data.path or "table.csv", on=bool(data.path)),

@@ -37,11 +37,13 @@ _FREE_OF_THE_PLAN = {
     "horizon",
     "seed",
 }
+# Those of them that would have given other cuts, had the plan been made with them.
+_SHAPE_THE_CUTS = ("task", "horizon", "seed")
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """``own_folds`` says that ``cv`` made the plan, so that the settings alone cannot.
+    """``own_folds`` says that the settings alone cannot make the plan, as after ``cv``.
 
     ``reference`` is an earlier `Run` or an estimator. One that is a column is in the table.
     """
@@ -114,7 +116,14 @@ def new_experiment(
         candidates=candidates,
         reference=reference,
     )
+    if settings.horizon is not None and not experiment.plan.forward:
+        raise InputError(
+            f'The rule "{experiment.plan.rule}" of the plan does not use --horizon. Leave it out, '
+            "or make the plan with a rule that predicts later rows."
+        )
     raise_if_stopped(experiment.plan.findings)
+    if plan is not None and not _follows_from(plan, settings):
+        return replace(experiment, own_folds=True)
     return experiment
 
 
@@ -204,3 +213,10 @@ def _refuse_other_cuts(plan: AuditedPlan, settings: Settings) -> None:
             f"The plan was made with another {' and '.join(changed)}. "
             "Give that option to nf.plan, and leave it out of nf.run."
         )
+
+
+def _follows_from(plan: Plan, settings: Settings) -> bool:
+    """Whether these settings would make the same cuts again."""
+    return isinstance(plan, AuditedPlan) and all(
+        getattr(settings, option) == getattr(plan.settings, option) for option in _SHAPE_THE_CUTS
+    )

@@ -76,7 +76,7 @@ def compare(runs: Iterable[RunLike]) -> Ranking:
     Raises
     ------
     InputError
-        If the runs differ in data, target, weights, folds or metric.
+        If the runs differ in data, target, weights, folds, horizon or metric.
     """
     folders = [
         open_folder(run) for run in ([runs] if isinstance(runs, str | os.PathLike) else runs)
@@ -167,6 +167,7 @@ def _terms(folder: Path) -> dict[str, Any]:
         "target": manifest.target,
         "weights": manifest.settings.weight,
         "folds": manifest.plan_fingerprints.folds,
+        "horizon": manifest.settings.horizon,
         "metric": (metrics.metric_identity, metrics.greater_is_better),
     }
 

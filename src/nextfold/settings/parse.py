@@ -157,5 +157,7 @@ def read_experiment(path: str | Path) -> dict[str, Any]:
             if not isinstance(value, str):
                 raise InputError(f'In "{path}", {key} must be one path in quotes.')
             value = path.parent / Path(value).expanduser()
+        elif key == "reference" and (path.parent / str(value) / "run.json").is_file():
+            value = path.parent / value  # Otherwise it names a column.
         options[key] = value
     return options
