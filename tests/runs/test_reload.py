@@ -9,6 +9,7 @@ import pytest
 import nextfold as nf
 from nextfold.process import CAN_FORK, Process, ProcessError
 from nextfold.runs import reload
+from nextfold.runs.predictor import Period
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def check(made):
 
     def check(change, folder=made / "scored"):
         with reload.ReloadCheck() as other:
-            other.start(folder, rows)
+            other.start(folder, Period(rows))
             return other.finish(change(predicted))
 
     return check
