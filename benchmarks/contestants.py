@@ -26,7 +26,7 @@ PEERS = {
 HOMES = Path(os.environ.get("NEXTFOLD_PEERS", Path(__file__).parents[1] / ".venv-peers"))
 
 
-def nextfold(train, test, task, budget, folder):
+def nextfold(train, test, task, budget, folder, engine="auto"):
     import nextfold as nf
 
     run = nf.run(
@@ -38,6 +38,7 @@ def nextfold(train, test, task, budget, folder):
         time=task.time or (),
         split="time" if task.time else "group",
         budget=budget,
+        engine=engine,
         jobs=2,
         output=folder / "run",
     )
@@ -47,6 +48,11 @@ def nextfold(train, test, task, budget, folder):
         return pd.read_csv(run.path / "test_predictions.csv").filter(regex=columns).squeeze(axis=1)
 
     return saved
+
+
+def nextfold_alone(train, test, task, budget, folder):
+    """Its own search, with no plain AutoML beside it."""
+    return nextfold(train, test, task, budget, folder, engine="off")
 
 
 def inputs(frame, task):
@@ -180,10 +186,11 @@ def python_for(tool: str) -> str:
     return python
 
 
-def contest(tool, train, test, task, budget, patience=float("inf")):
+def contest(tool, train, test, task, budget, patience=float("inf"), inspect=None):
     """The test predictions, the seconds from import to model, and the peak memory in GB.
 
     A tool that is still running after ``patience`` seconds is ended, with a ``TimeoutError``.
+    ``inspect`` is called with the tool's folder before that is deleted.
     """
     import psutil
 
@@ -209,6 +216,8 @@ def contest(tool, train, test, task, budget, patience=float("inf")):
                 time.sleep(0.2)
         if process.returncode:
             raise RuntimeError(f"{tool} failed:\n{(folder / 'log').read_text()[-2000:]}")
+        if inspect:
+            inspect(folder)
         result = np.load(folder / "result.npz")
         return result["predicted"], float(result["seconds"]), peak / 1e9
 

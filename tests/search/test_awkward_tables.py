@@ -5,6 +5,8 @@ from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
 
 import nextfold as nf
 
+pytestmark = pytest.mark.usefixtures("portfolio_only")
+
 EVERY = {"algorithms": (), "budget": 600, "folds": 2}
 
 

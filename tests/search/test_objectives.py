@@ -9,6 +9,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from xgboost import XGBClassifier
 
+pytestmark = pytest.mark.usefixtures("portfolio_only")
+
 NEW = pd.DataFrame({"x": [0, 1]})
 
 

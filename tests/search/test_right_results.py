@@ -9,6 +9,8 @@ from sklearn.linear_model import LinearRegression
 
 import nextfold as nf
 
+pytestmark = pytest.mark.usefixtures("portfolio_only")
+
 
 def scores(run):
     return {entry["name"]: entry["score"] for entry in run.metrics["leaderboard"]}

@@ -18,6 +18,8 @@ import nextfold as nf
 from nextfold.learners import FAMILIES, Family
 from nextfold.search import Budget, Caps
 
+pytestmark = pytest.mark.usefixtures("portfolio_only")
+
 EVERY = {
     "algorithms": (),
     "budget": 600,
@@ -163,10 +165,7 @@ def test_the_reported_parameters_are_those_of_the_saved_booster(train, machines)
         assert f"[{name}: {value:g}]" in saved
 
 
-def test_runs_in_one_process_overlap_and_leave_its_output_alone(
-    machines, tmp_path, capsys, monkeypatch
-):
-    monkeypatch.setattr("nextfold.runs.reload._server", None)
+def test_runs_in_one_process_overlap_and_leave_its_output_alone(machines, tmp_path, capsys):
     both_training = threading.Barrier(2, timeout=120)
 
     def progress(line):

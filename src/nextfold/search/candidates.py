@@ -19,12 +19,24 @@ Transform = Literal["none", "log"]
 class Candidate:
     """A way to train a model. With ``stages`` set, it gives the same model on any machine.
 
-    ``base`` is what the learner corrects: a linear model. ``history`` is a `HistoryUse`.
-    ``half_life`` fades old rows, as a share of the training period. ``ignore`` lists kinds of
-    features. ``estimator`` is the user's own, which takes the place of ``algorithm``.
-    ``source`` is "engine" for the settings of plain AutoML's winner, which we train again.
-    The model is the mean of so many ``seeds``. A fold trains on at most ``rows``: random ones or,
-    with ``recent``, its latest. ``parent`` names the candidate whose place this one tries to take.
+    Attributes
+    ----------
+    source
+        "engine" marks the settings of plain AutoML's winner, which we train again.
+    base
+        What the learner corrects.
+    history
+        How it reads each series' past: a `HistoryUse`.
+    ignore
+        Kinds of features that it does not get.
+    seeds
+        The model is the mean of so many, which differ only in their seeds.
+    rows, recent
+        The most rows that a fold trains on: random ones or, with ``recent``, its latest.
+    parent
+        The name of the candidate whose place this one tries to take.
+    estimator
+        The user's own, which takes the place of ``algorithm``.
     """
 
     name: str
@@ -34,7 +46,6 @@ class Candidate:
     transform: Transform = "none"
     base: Literal["none", "linear"] = "none"
     history: Literal["none", "inputs", "level", "scaled"] = "none"
-    half_life: float | None = None
     ignore: tuple[str, ...] = ()
     stages: int | None = None
     seeds: int = 1

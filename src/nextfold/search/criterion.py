@@ -75,6 +75,12 @@ class Criterion:
 
         return of
 
+    def room(self, loss: float) -> float:
+        """How far a `loss` lies from a perfect one, which is what gains are shares of."""
+        perfect = self.metric.bounds[1]
+        is_score = self.metric.greater_is_better and self.metric.reads != "decisions"
+        return abs(loss + perfect if is_score and np.isfinite(perfect) else loss)
+
     def is_clear_gain(self, before: np.ndarray, after: np.ndarray) -> bool:
         """Whether the mean gain over blocks of neighbouring entries exceeds its standard error."""
         blocks = np.array_split(np.arange(len(before)), min(_NOISE_BLOCKS, len(before)))

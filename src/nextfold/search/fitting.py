@@ -37,6 +37,11 @@ class _Encoded:
     base: Learned | None
     offset: np.ndarray | float
 
+    @property
+    def cells(self) -> int:
+        data = self.training_set
+        return data.rows.size + (0 if data.validation is None else data.validation.size)
+
 
 @dataclass(frozen=True)
 class Fitter:
@@ -73,15 +78,16 @@ class Fitter:
 
     def _encoding(self, candidate: Candidate) -> _Encoded:
         family = FAMILIES[candidate.algorithm]
-        key = (family.style, family.most_rows, candidate.ignore)
-        key += (candidate.transform, candidate.base, candidate.half_life)  # type: ignore[assignment]
+        key = family.style, family.most_rows, candidate.ignore, candidate.transform, candidate.base
         with self._lock:
-            if key not in self._encoded:
-                kept = sum(each.training_set.rows.size for each in self._encoded.values())
-                if kept > _MOST_KEPT_CELLS:
-                    self._encoded.clear()
-                self._encoded[key] = self._encode(candidate, family)
-            return self._encoded[key]
+            if key in self._encoded:
+                return self._encoded[key]
+            if sum(each.cells for each in self._encoded.values()) > _MOST_KEPT_CELLS:
+                self._encoded.clear()
+            encoded = self._encode(candidate, family)
+            if family.grows_trees or encoded.cells < _MOST_KEPT_CELLS:  # Dense ones are wide.
+                self._encoded[key] = encoded
+            return encoded
 
     def _encode(self, candidate: Candidate, family: Family) -> _Encoded:
         context, used = self.context, self._used(family)
@@ -139,15 +145,11 @@ class Fitter:
         return pipeline.learned
 
     def _weights(self, candidate: Candidate) -> np.ndarray | None:
-        factors = [] if self.rows.weights is None else [self.rows.weights]
-        if self.context.loss == "relative" and candidate.transform == "none":
-            sizes = np.abs(self.rows.actual)
-            factors.append(1 / np.maximum(sizes, 0.01 * sizes.mean()))
-        if candidate.half_life:
-            times = self.rows.inputs.matrix[:, self.context.position("time")]
-            age = (times.max() - times) / (np.ptp(times) or 1)
-            factors.append(0.5 ** (age / candidate.half_life))
-        return np.prod(factors, axis=0) if factors else None
+        weights = self.rows.weights
+        if self.context.loss != "relative" or candidate.transform == "log":
+            return weights
+        sizes = np.abs(self.rows.actual)
+        return (1 if weights is None else weights) / np.maximum(sizes, 0.01 * sizes.mean())
 
 
 def _scale(actual: np.ndarray, transform: Transform, context: Context) -> Scale:

@@ -98,14 +98,12 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
     offers = [
         (True, ours("Additive", "Additive", {})),
         (timed, ours("Steady boosting", "LightGBM", deep, **on_linear, **steady)),
-        (regression, ours("Boosted linear", "LightGBM", boosted, base="linear")),
+        (regression, ours("Randomised boosting", "LightGBM", deep)),
         (not regression, ours("Shallow boosting", "LightGBM", shallow)),
         (True, ours("Network", "Neural Network", wide, **steady)),
         (not large, ours("Kernel", "Kernel", {}, **steady)),
-        (regression, ours("Randomised boosting", "LightGBM", deep)),
         (True, ours("Boosted trees", "LightGBM", boosted)),
         (True, ours("Bent network", "Bent Network", {}, **steady)),
-        (regression and timed, ours("Recent additive", "Additive", {}, half_life=0.2)),
-        (regression and timed, ours("Steady trees", "LightGBM", deep, **steady)),
+        (regression and timed, ours("Boosted linear", "LightGBM", boosted, base="linear")),
     ]
     return [candidate for applies, candidate in offers if applies]

@@ -21,7 +21,9 @@ def repeated(selection: Selection, board: Leaderboard) -> Selection:
     development, trials = board.development, board.leaders()
     is_small = len(development.validated) <= _MOST_ROWS and development.shuffles
     is_learned = any(trial.candidate.algorithm != "Baseline" for _, trial in selection.members)
-    if not (is_small and is_learned and board.blends and len(trials) > 1):
+    # A user's estimator is trained on the folds that the user has seen, and on no others.
+    are_ours = all(trial.candidate.source != "user" for trial in trials)
+    if not (is_small and is_learned and are_ours and board.blends and len(trials) > 1):
         return selection
     for repeat in range(1, _MOST_REPEATS + 1):
         extra = _shuffled(development, repeat)

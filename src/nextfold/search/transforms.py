@@ -52,8 +52,7 @@ class TransformChoice:
         if actual.min() < 0 or actual.max() < 2 * actual.min():
             return ["none"]
         chosen = self._chosen.get(_is_trees(candidate))
-        is_plain = candidate.base == "none" and not candidate.half_life
-        is_cheap = candidate.algorithm == "Additive" and is_plain
+        is_cheap = candidate.algorithm == "Additive"
         return [chosen] if chosen and not is_cheap else ["none", "log"]
 
 

@@ -97,7 +97,7 @@ def _stop_early(
         first_stage = first_stage or seconds * len(development.cv) / len(folds)
         cost = Cost(sum(work) / trained_rows, per_stage * stage, first_stage, most_rows)
         loss = 0.0 if fixed else loss_of(np.concatenate([now[k].predicted for k in folds]))
-        if best is None or fixed or loss + worth * abs(loss) < best_loss:
+        if best is None or fixed or loss + worth * development.criterion.room(loss) < best_loss:
             best_loss, best = loss, (stage, dict(now), cost)
         other_folds = (len(development.cv) / len(folds) - 1) * seconds * (1 + 1 / stage)
         spare = min(allowance.spare(cost), allowance.turn - seconds)
