@@ -101,7 +101,7 @@ def test_a_refit_sees_a_late_level_shift(train, days):
 
 def test_refit_all_saves_a_second_model_and_says_which_predicts(train, days):
     days["y"] = days["x"] + 20 * (days.index >= 260)
-    run = train(days, time="date", algorithms="Decision Tree", refit_all=True)
+    run = train(days, time="date", algorithms="Decision Tree", refit_all=True, accept="target-leak")
     with pytest.warns(nf.PredictionNotice, match="test score belongs to"):
         assert run.predict(days.tail(20)).mean() < 2
     assert run.predict(days.tail(20), model="all").mean() > 18

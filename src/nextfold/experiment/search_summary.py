@@ -90,6 +90,12 @@ def notes(
     ]
     if asked_for:
         found.append(f"No time was left for {', '.join(asked_for)}. Raise the budget.")
+    untried = [x.name for x in selection.skipped if not x.parent and x.name not in asked_for]
+    if untried:
+        found.append(
+            f"The budget ended before {len(untried)} of the usual candidates were tried, so a "
+            "longer one may give a better model."
+        )
     if selection.passed_over:
         found.append(
             f"{selection.passed_over} scored best, but there was no time to make it the final "

@@ -30,6 +30,8 @@ from nextfold.splits.origins import looks_ahead
 from nextfold.table import Schema
 from nextfold.timeline.holidays import Holidays
 
+_SECONDS_TO_SPARE = 8
+
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
@@ -82,11 +84,9 @@ def train(
     budget = budget.with_refit_rows(min(rows, caps.refit))
     with thread_pool(jobs) as pool:
         development = development_of(experiment, context, caps, pool)
-        claim = None
-        is_outer_cut = bool(settings.outer_folds and len(plan.test))
-        if (table.groups or table.times) and not is_outer_cut:
-            random, planned = random_split_claim(development, max(caps.screen // 2, 4_000))
-            claim = RandomSplit(random=random, planned=planned)
+        # A short budget goes to the search first.
+        claims_first = replay is not None or budget.left() >= _SECONDS_TO_SPARE
+        claim = _random_split(problem, development) if claims_first else None
         if replay:
             estimators = {candidate.name: candidate.estimator for candidate in own}
             tried = [replace(x, estimator=estimators.get(x.name)) for x in replay.candidates]
@@ -103,6 +103,8 @@ def train(
         refits = _Refits(selection, development, caps, jobs, None if replay else budget, replay)
         model = refits.train("tested") if kind == "refit" else final.average(selection.members)
         of_all_rows = refits.train_on_all_rows(experiment) if settings.refit_all else None
+        if not claims_first and budget.left() + budget.grace / 2 > 0:
+            claim = _random_split(problem, development)
     validated = plan.development[development.validated]
     return Training(
         model=with_history(model, context.backtest),
@@ -120,6 +122,14 @@ def train(
             refit_stages=refits.stages,
         ),
     )
+
+
+def _random_split(problem: Problem, development: Development) -> RandomSplit | None:
+    is_outer_cut = problem.settings.outer_folds and len(problem.plan.test)
+    if is_outer_cut or not (problem.table.groups or problem.table.times):
+        return None
+    random, planned = random_split_claim(development, max(development.caps.screen // 2, 4_000))
+    return RandomSplit(random=random, planned=planned)
 
 
 def _rows(problem: Problem, reader: Reader, positions: np.ndarray) -> Rows:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -39,7 +39,7 @@ class Caps:
     def affordable(cls, budget: float, jobs: int, context: Context, folds: int) -> "Caps":
         rows = min(int(budget * jobs * _CELLS_A_SECOND / _width(context)), rows_in_memory(context))
         train = max(rows // folds, 5_000)
-        return cls(train, max(train // 6, 10_000), max(rows, 50_000))
+        return cls(train, max(train // 12, 10_000), max(rows, 50_000))
 
     @property
     def screen(self) -> int:
@@ -135,7 +135,11 @@ class Development:
             return kept[fold]
         train, validation = self.cv[fold]
         rows = self.rows.subset(train, candidate.rows, candidate.recent, self.context)
-        trainer = Trainer(self.context, rows.trainable(), self.rows.inputs.take(validation))
+        context = self.context
+        if context.backtest and candidate.rows not in (None, self.caps.train):
+            # Several origins for each row would undo what a sample saves.
+            context = replace(context, backtest=replace(context.backtest, examples=len(rows)))
+        trainer = Trainer(context, rows.trainable(), self.rows.inputs.take(validation))
         if fold in self.stopping_folds:
             kept[fold] = trainer
         return trainer

@@ -103,7 +103,7 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
         (True, ours("Network", "Neural Network", wide, **steady)),
         (not large, ours("Kernel", "Kernel", {}, **steady)),
         (True, ours("Boosted trees", "LightGBM", boosted)),
-        (True, ours("Bent network", "Bent Network", {}, **steady)),
+        (not large, ours("Bent network", "Bent Network", {}, **steady)),
         (regression and timed, ours("Boosted linear", "LightGBM", boosted, base="linear")),
     ]
     return [candidate for applies, candidate in offers if applies]
