@@ -27,10 +27,11 @@ _RUN_LENGTHS = (3, 5)
 _BLOCK = 5_000
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
-# In scripts without spaces, each character counts as a word, so that pairs cover most real words.
-_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between their words. There
+# each character counts as a word, so that pairs cover most real words.
+UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _ACCENTS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"  # marks, which \w leaves out
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]+|[{_ACCENTS}]+|'(?=\w))+|[^\s_]")
+_WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]+|[{_ACCENTS}]+|'(?=\w))+|[^\s_]")
 
 
 @dataclass(frozen=True)
@@ -88,14 +89,14 @@ def word_pairs(texts: np.ndarray) -> Counts:
     return _count(texts, lambda plain: [_runs(*_words(plain), 2)])
 
 
-def in_blocks(texts: np.ndarray) -> list[np.ndarray]:
+def text_blocks(texts: np.ndarray) -> list[np.ndarray]:
     """A few thousand texts at a time, which bounds the memory that their n-grams take."""
     return np.array_split(texts, len(texts) // _BLOCK + 1)
 
 
 def _count(texts: np.ndarray, runs: Callable[[list[str]], list[np.ndarray]]) -> Counts:
     sizes, buckets, counts = [], [], []
-    for block in in_blocks(texts):
+    for block in text_blocks(texts):
         keys, repeats = np.unique(np.concatenate(runs(_plain(block))), return_counts=True)
         sizes.append(np.bincount(keys // BUCKETS, minlength=len(block)))
         buckets.append((keys % BUCKETS).astype(np.int32))

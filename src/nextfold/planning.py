@@ -23,7 +23,19 @@ _FOLDS_LISTED = 10
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AuditedPlan(Plan):
-    """A plan that passed its audit, with the table and the settings that it was made from."""
+    """A plan that passed its audit, with the table and the settings that it was made from.
+
+    Attributes
+    ----------
+    development, test
+        The positions of those rows in the table, sorted and counted from 0.
+    folds
+        Each fold has the positions of its ``train`` and its ``validation`` rows.
+    left_out
+        The positions of the other rows, by the reason for leaving them out.
+    findings
+        The audit's result for each check, with its ``id``, ``status`` and ``message``.
+    """
 
     settings: PlanSettings
     table: Table
@@ -98,10 +110,12 @@ def _side(side: dict[str, Any]) -> str:
 def plan(data: Any, *, cv: Any = None, **options: Any) -> AuditedPlan:
     """Reserve a test set, build the folds and audit them, without training.
 
+    Returns an `AuditedPlan`.
+
     Parameters
     ----------
     data
-        A pandas or polars frame, or the path of a file.
+        A pandas or polars frame, a list of dicts, or the path of a file.
     cv
         Your own folds: a scikit-learn splitter, which cuts the development rows, or
         (train, validation) pairs of positions or masks over the whole table.

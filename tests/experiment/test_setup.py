@@ -45,11 +45,11 @@ def test_no_command_is_offered_that_would_make_other_cuts(train, machines, tmp_p
         ({"holidays": "US", "split": "time-per-group"}, "which a holiday would name"),
         (
             {"past_only": "b", "split": "group"},
-            '"b" (--past-only), because the rule does not predict later',
+            '"b" (--past-only), because the rule',
         ),
         (
             {"past_only": "b", "engine": "only"},
-            '"b" (--past-only), because plain AutoML gets no history',
+            '"b" (--past-only), because plain AutoML',
         ),
         ({"level": 0.8, "target": "high", "drop": "y"}, "--level had no effect"),
         ({"reference": "b", "test_size": 0}, "not compared with the reference"),

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from nextfold.audit.evidence import Evidence
-from nextfold.audit.finding import Outcome, judged
+from nextfold.audit.finding import Ruling, judged
 
 _DOMINANT_SHARE = 0.3
 _DOMINANT_RATIO = 3  # to the mean size of the other groups
 _FOLDS_NAMED = 5
 
 
-def dominant_group(case: Evidence) -> Outcome:
+def dominant_group(case: Evidence) -> Ruling:
     groups, plan = case.table.groups, case.plan
     if groups is None:
         return "not applicable", "No group is named."
@@ -32,7 +32,7 @@ def dominant_group(case: Evidence) -> Outcome:
     return "passed", f'No group of "{groups.name}" outweighs the others.'
 
 
-def missing_classes(case: Evidence) -> Outcome:
+def missing_classes(case: Evidence) -> Ruling:
     if case.classes is None:
         return "not applicable", "The target has no classes."
     codes, labels = case.classes
@@ -57,7 +57,7 @@ def _name_folds(numbers: np.ndarray) -> str:
     return f"{named} and {more:,} more" if more > 0 else named
 
 
-def look_ahead(case: Evidence) -> Outcome:
+def look_ahead(case: Evidence) -> Ruling:
     timing, rule = case.timing, case.rule
     if timing is None or (rule.order is None and case.plan.rule != "column"):
         return "not applicable", "The rule does not cut by time."

@@ -15,7 +15,7 @@ from nextfold.audit import (
     texts,
 )
 from nextfold.audit.evidence import Evidence
-from nextfold.audit.finding import Finding, Outcome
+from nextfold.audit.finding import Finding, Ruling
 from nextfold.errors import InputError
 from nextfold.settings import PlanSettings
 from nextfold.settings.parse import did_you_mean
@@ -24,10 +24,10 @@ from nextfold.splits.rules import find_rule
 from nextfold.table.table import Table
 from nextfold.timeline import read_timing
 
-Check = Callable[[Evidence], Outcome]
+CheckFunction = Callable[[Evidence], Ruling]
 
 # A stage runs only if no check of an earlier stage failed. The last one holds the cautions.
-STAGES: tuple[dict[str, Check], ...] = (
+STAGES: tuple[dict[str, CheckFunction], ...] = (
     {"empty-side": promises.empty_side, "positions": promises.positions},
     {
         "shared-rows": promises.shared_rows,
@@ -67,22 +67,22 @@ def audit(table: Table, plan: Plan, settings: PlanSettings) -> tuple[Finding, ..
     findings: list[Finding] = []
     for stage in STAGES:
         stopped = any(finding.status == "failed" for finding in findings)
-        skipped: Outcome = "not applicable", "Not checked, because an earlier check failed."
+        skipped: Ruling = "not applicable", "Not checked, because an earlier check failed."
         for id, check in stage.items():
             outer = () if stage is STAGES[-1] else nested
-            outcome = skipped if stopped else _first_failure(check, case, outer)
-            findings.append(Finding.of(id, outcome, id in accepted))
+            ruling = skipped if stopped else _first_failure(check, case, outer)
+            findings.append(Finding.of(id, ruling, id in accepted))
     return tuple(findings)
 
 
-def _first_failure(check: Check, case: Evidence, outer_cuts: Sequence[Evidence]) -> Outcome:
+def _first_failure(check: CheckFunction, case: Evidence, outer_cuts: Sequence[Evidence]) -> Ruling:
     """Check the plan, and then each outer cut of a nested run with its own folds."""
-    outcome = check(case)
-    if outcome[0] != "failed":
+    ruling = check(case)
+    if ruling[0] != "failed":
         for number, (grade, message) in enumerate(map(check, outer_cuts), start=1):
             if grade == "failed":
                 return grade, f"In outer cut {number}: {message}"
-    return outcome
+    return ruling
 
 
 def _accepted_ids(settings: PlanSettings) -> list[str]:

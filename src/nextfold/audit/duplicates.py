@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nextfold.audit.evidence import Evidence
-from nextfold.audit.finding import Outcome, judged
+from nextfold.audit.finding import Ruling, judged
 from nextfold.splits.plan import Fold
 
 _MOST_COMPARED = 500_000
@@ -15,7 +15,7 @@ _NEGLIGIBLE = 0.005  # share of the scored rows
 _UNDERMINES = 0.05
 
 
-def duplicate_rows(case: Evidence) -> Outcome:
+def duplicate_rows(case: Evidence) -> Ruling:
     """Compare inputs only, since test targets are not read. Twins by chance do not count."""
     names = [name for name in case.inputs if name not in case.counters]
     if not names:

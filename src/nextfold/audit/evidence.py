@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from nextfold.audit.finding import Case
+from nextfold.audit.case import Case
 from nextfold.errors import InputError
 from nextfold.table import Column, Schema, infer_task, input_kind
 from nextfold.table.kinds import Kind, kind_of

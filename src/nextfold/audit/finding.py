@@ -1,23 +1,15 @@
-"""What a check reports, and what it is given."""
+"""What a check reports."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
-import numpy as np
-
 from nextfold.errors import CheckError
-from nextfold.settings import PlanSettings
-from nextfold.splits.plan import Fold, Plan
-from nextfold.splits.rules import Rule
-from nextfold.table.table import Table
-from nextfold.timeline import Timing
 
 Status = Literal["failed", "caution", "passed", "not applicable"]
 Grade = Status | Literal["undermines", "stops"]
 """What a check answers: a status, or one of the two graver kinds of caution."""
-Outcome = tuple[Grade, str]
+Ruling = tuple[Grade, str]
 
 _LISTED = 4
 
@@ -38,8 +30,8 @@ class Finding:
     accepted: bool = False
 
     @classmethod
-    def of(cls, id: str, outcome: Outcome, accepted: bool) -> "Finding":
-        grade, message = outcome
+    def of(cls, id: str, ruling: Ruling, accepted: bool) -> "Finding":
+        grade, message = ruling
         if grade == "failed" or grade == "passed" or grade == "not applicable":
             return cls(id, grade, message)
         stops = grade == "stops" and not accepted
@@ -50,32 +42,6 @@ class Finding:
         elif accepted:
             message += f" This was accepted with --accept {id}."
         return cls(id, "caution", message, grade != "caution", stops, accepted)
-
-
-@dataclass(frozen=True)
-class Case:
-    """A plan under audit, with its table and what its rule promises."""
-
-    table: Table
-    plan: Plan
-    settings: PlanSettings
-    rule: Rule
-    timing: Timing | None
-
-    @cached_property
-    def by_time(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """All positions in the order of time, their times, and when their targets were known."""
-        assert self.timing
-        order = np.argsort(self.timing.values)
-        time, known = self.timing.values[order], self.timing.known
-        return order, time, time if known is None else known[order]
-
-    def cuts(self) -> Iterator[tuple[str, Fold]]:
-        """Yield the outer cut, when there is a test set, and each fold, with their names."""
-        if len(self.plan.test):
-            yield "the test cut", self.plan.outer
-        for number, fold in enumerate(self.plan.folds, start=1):
-            yield f"fold {number}", fold
 
 
 def raise_if_failed(findings: Iterable[Finding]) -> None:
@@ -92,7 +58,7 @@ def raise_if_stopped(findings: Iterable[Finding]) -> None:
         raise CheckError(f"The audit stopped the run.{''.join(stopping)}")
 
 
-def judged(grade: Grade, faults: Iterable[str], way_out: str, passed: str) -> Outcome:
+def judged(grade: Grade, faults: Iterable[str], way_out: str, passed: str) -> Ruling:
     """Report the first few faults with the way out, or pass when there are none."""
     found = list(faults)
     if not found:

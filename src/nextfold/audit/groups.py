@@ -13,10 +13,10 @@ from nextfold.audit.columns import (
     is_time,
 )
 from nextfold.audit.evidence import Evidence, is_whole
-from nextfold.audit.finding import Outcome, judged
+from nextfold.audit.finding import Ruling, judged
 from nextfold.audit.variation import carried, target_signals
 
-_NO_NEW_GROUPS: Outcome = "not applicable", "The rule does not predict for new groups."
+_NO_NEW_GROUPS: Ruling = "not applicable", "The rule does not predict for new groups."
 _COPY_GROUPS = 1_000
 _FEWEST_IN_ORDER = 8  # so many measurements are in the order of the ids once in 20,000 tables
 _FEWEST_DENSE = 20
@@ -25,7 +25,7 @@ _FEWEST_CLUSTERS = {"category": 5, "number": 8}  # fewer are kinds, such as the 
 _CHANCE = {"id": 0.01, "category": 1e-4, "number": 1e-4}
 
 
-def coarser_group(case: Evidence) -> Outcome:
+def coarser_group(case: Evidence) -> Ruling:
     """Find a column such as the site, of which each group has one value, and which recurs."""
     groups = case.table.groups
     if groups is None or not _predicts_new_groups(case):
@@ -76,7 +76,7 @@ def _share_known(case: Evidence, name: str) -> float:
     return float(np.isin(values[cut.validation], pd.unique(values[cut.train])).mean())
 
 
-def group_copy(case: Evidence) -> Outcome:
+def group_copy(case: Evidence) -> Ruling:
     groups = case.table.groups
     if groups is None or not _predicts_new_groups(case):
         return _NO_NEW_GROUPS

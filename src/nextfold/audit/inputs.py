@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from nextfold.audit.evidence import Evidence
-from nextfold.audit.finding import Outcome, judged
+from nextfold.audit.finding import Ruling, judged
 
-_NO_INPUTS: Outcome = "not applicable", "The table has no inputs besides the group and the time."
+_NO_INPUTS: Ruling = "not applicable", "The table has no inputs besides the group and the time."
 _SHARP_SHIFT = 0.5
 _BEYOND_FOLDS = 0.25
 _FEWEST_COMPARED = 10
 
 
-def row_counter(case: Evidence) -> Outcome:
+def row_counter(case: Evidence) -> Ruling:
     if not case.inputs:
         return _NO_INPUTS
     faults = (f'"{name}" {how}' for name, how in case.counters.items())
@@ -20,7 +20,7 @@ def row_counter(case: Evidence) -> Outcome:
     return judged("caution", faults, way_out, "No input numbers the rows.")
 
 
-def input_shift(case: Evidence) -> Outcome:
+def input_shift(case: Evidence) -> Ruling:
     if not case.inputs:
         return _NO_INPUTS
     if min(len(case.plan.test), len(case.sample)) < _FEWEST_COMPARED:

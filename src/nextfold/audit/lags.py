@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from nextfold.audit.evidence import Evidence
-from nextfold.audit.finding import Outcome, judged
+from nextfold.audit.finding import Ruling, judged
 from nextfold.splits.origins import cut_origins
 from nextfold.table.names import counted
 
@@ -23,7 +23,7 @@ _CLOSER = 0.25
 _EXACT = 1e-3  # of the variance that is left without the lags
 
 
-def recent_target(case: Evidence) -> Outcome:
+def recent_target(case: Evidence) -> Ruling:
     if case.timing is None or not case.rule.forward:
         return "not applicable", "The rule does not predict later rows."
     series, late = _Series(case), {}

@@ -14,7 +14,7 @@ import pandas as pd
 
 from nextfold.audit.columns import is_time
 from nextfold.audit.evidence import Evidence
-from nextfold.audit.finding import Grade, Outcome, judged
+from nextfold.audit.finding import Grade, Ruling, judged
 from nextfold.table.names import quoted
 
 # Shares of the target that one input explains.
@@ -45,7 +45,7 @@ class _Suspect:
     is_duration: bool = False
 
 
-def target_leak(case: Evidence) -> Outcome:
+def target_leak(case: Evidence) -> Ruling:
     if not _is_varied(case.target):
         return "not applicable", "Too few development rows differ in their target to tell."
     target = _Target(case)
@@ -74,7 +74,7 @@ def _suspects(case: Evidence) -> Iterator[_Suspect]:
             yield _Suspect(label, derived.values, is_duration=len(derived.sources) > 1)
 
 
-def _calendar_rule(case: Evidence, target: "_Target") -> Outcome:
+def _calendar_rule(case: Evidence, target: "_Target") -> Ruling:
     """The calendar of the time is known in advance, so it is no leak even when it is the target."""
     faults = (
         f'"{derived.name}" reproduces the target'

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nextfold.audit.finding import Case, Outcome, judged
+from nextfold.audit.case import Case
+from nextfold.audit.finding import Ruling, judged
 from nextfold.splits.plan import Fold
 from nextfold.table.names import counted
 from nextfold.timeline.durations import period_numbers, show_moment
 from nextfold.timeline.timing import read_period
 
-_NO_ORDER: Outcome = "not applicable", "The rule promises no order in time."
+_NO_ORDER: Ruling = "not applicable", "The rule promises no order in time."
 
 
-def empty_side(case: Case) -> Outcome:
+def empty_side(case: Case) -> Ruling:
     def faults() -> Iterator[str]:
         if not case.plan.folds:
             yield "the plan has no folds"
@@ -32,7 +33,7 @@ def empty_side(case: Case) -> Outcome:
     return judged("failed", faults(), "Give each fold both.", "Every fold has rows on both sides.")
 
 
-def positions(case: Case) -> Outcome:
+def positions(case: Case) -> Ruling:
     total = len(case.table.target)
 
     def faults() -> Iterator[str]:
@@ -51,7 +52,7 @@ def positions(case: Case) -> Outcome:
     return judged("failed", found, way_out, "Every position is a row of the table.")
 
 
-def shared_rows(case: Case) -> Outcome:
+def shared_rows(case: Case) -> Ruling:
     def faults() -> Iterator[str]:
         developed = _marked(len(case.table.target), case.plan.development)
         for name, cut in case.cuts():
@@ -68,7 +69,7 @@ def shared_rows(case: Case) -> Outcome:
     return judged("failed", faults(), "A scored row must not train.", passed)
 
 
-def shared_groups(case: Case) -> Outcome:
+def shared_groups(case: Case) -> Ruling:
     groups = case.table.groups
     if groups is None or not case.rule.groups_apart:
         return "not applicable", "The rule does not promise to keep all groups apart."
@@ -88,7 +89,7 @@ def shared_groups(case: Case) -> Outcome:
     return judged("failed", faults(), way_out, passed)
 
 
-def time_order(case: Case) -> Outcome:
+def time_order(case: Case) -> Ruling:
     timing = case.timing
     if timing is None or not case.rule.forward:
         return _NO_ORDER
@@ -105,7 +106,7 @@ def time_order(case: Case) -> Outcome:
     return judged("failed", faults(), way_out, f"Training precedes scoring{scope or ''}.")
 
 
-def whole_periods(case: Case) -> Outcome:
+def whole_periods(case: Case) -> Ruling:
     if case.timing is None or case.rule.order != "periods":
         return "not applicable", "The rule does not hold out calendar periods."
     times = case.timing.times
@@ -118,7 +119,7 @@ def whole_periods(case: Case) -> Outcome:
     return judged("failed", faults, "Keep each period on one side.", "No period is cut in two.")
 
 
-def gap(case: Case) -> Outcome:
+def gap(case: Case) -> Ruling:
     timing = case.timing
     if timing is None or case.rule.order is None or not timing.gap:
         return "not applicable", "No gap was asked for."
@@ -145,7 +146,7 @@ def gap(case: Case) -> Outcome:
     return judged("failed", faults, "Leave those rows out, or shorten --gap.", passed)
 
 
-def label_end(case: Case) -> Outcome:
+def label_end(case: Case) -> Ruling:
     timing = case.timing
     if timing is None or case.rule.order is None:
         return _NO_ORDER

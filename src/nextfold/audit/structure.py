@@ -6,7 +6,7 @@ import numpy as np
 
 from nextfold.audit.columns import are_years, columns_without_role, id_look, is_time
 from nextfold.audit.evidence import Evidence
-from nextfold.audit.finding import Outcome
+from nextfold.audit.finding import Ruling
 from nextfold.audit.variation import CHANCE, MOST_REGRESSORS, carried, target_signals
 
 _FEWEST_ROWS = 20
@@ -14,7 +14,7 @@ _LEAST_SHARE = {"time": 0.01, "id": 0.03, "category": 0.03, "number": 0.1}
 _UNDERMINES = 0.1  # of the variation
 
 
-def unnamed_group(case: Evidence) -> Outcome:
+def unnamed_group(case: Evidence) -> Ruling:
     if skipped := _skipped(case):
         return skipped
     signals, groups, found = target_signals(case), case.table.groups, []
@@ -37,7 +37,7 @@ def unnamed_group(case: Evidence) -> Outcome:
     )
 
 
-def unnamed_time(case: Evidence) -> Outcome:
+def unnamed_time(case: Evidence) -> Ruling:
     if skipped := _skipped(case):
         return skipped
     columns = [(name, values, f"Add --time {shlex.quote(name)}") for name, values in _times(case)]
@@ -77,7 +77,7 @@ def _times(case: Evidence) -> list[tuple[str, np.ndarray]]:
     return [(name, values) for name, values in times if name == latest or name not in years]
 
 
-def _skipped(case: Evidence) -> Outcome | None:
+def _skipped(case: Evidence) -> Ruling | None:
     if case.rule.groups_apart or case.rule.order or case.plan.rule == "column":
         return "not applicable", "The rule does not cut rows at random."
     if len(case.sample) < _FEWEST_ROWS:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nextfold.audit.evidence import Evidence
-from nextfold.audit.finding import Grade, Outcome, judged
+from nextfold.audit.finding import Grade, Ruling, judged
 from nextfold.ngrams import BUCKETS, word_pairs
 
 _SCORED_ROWS = 500
@@ -17,7 +17,7 @@ _NEGLIGIBLE = 0.04  # shares of the scored rows
 _UNDERMINES = 0.1
 
 
-def duplicate_texts(case: Evidence) -> Outcome:
+def duplicate_texts(case: Evidence) -> Ruling:
     names = [name for name in case.inputs if case.kind(name) == "text"]
     if not names:
         return "not applicable", "No input is free text."

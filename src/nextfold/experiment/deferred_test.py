@@ -19,8 +19,9 @@ def score_later(
 ) -> Run:
     """Score the test set of a run that was made with ``test=False``. This works only once.
 
-    ``data`` and ``test_data`` are needed where the run had frames, or its files have moved.
-    ``trust`` is needed where its folder holds code, as for `nextfold.load`.
+    Returns the `Run`. ``data`` and ``test_data`` are needed if the run was given frames rather than
+    files, or if its files have moved. ``trust`` is needed if its folder holds code, as for
+    `nextfold.load`.
     """
     run = load(run, trust=trust)
     with updating(run.path) as staged, ReloadCheck(run.manifest.settings.engine) as reload:

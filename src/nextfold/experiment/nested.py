@@ -18,7 +18,7 @@ from nextfold.experiment import finishing
 from nextfold.experiment.reference import reference_predictions
 from nextfold.experiment.setup import Experiment
 from nextfold.experiment.training import budget_of, train
-from nextfold.experiment.validating import validate
+from nextfold.experiment.validating import calibrate_and_score
 from nextfold.process import WAKE_SECONDS, Process, ProcessError
 from nextfold.records.manifest import SearchRecord
 from nextfold.runs.predictor import RunPredictor
@@ -68,7 +68,7 @@ class OuterCuts:
             pool = stack.enter_context(ThreadPoolExecutor(self._workers))
             processes = [stack.enter_context(closing(Process(_PRELOAD))) for _ in self._others]
             stack.callback(self._waiting.clear)
-            self._helpers = [pool.submit(self._work_in, process) for process in processes]
+            self._in_processes = [pool.submit(self._work_in, process) for process in processes]
             for module in _PRELOAD:  # Or the first search would spend its share on imports.
                 import_module(module)
             self._stack = stack.pop_all()
@@ -87,9 +87,9 @@ class OuterCuts:
         """Join in on the cuts that are left, and wait for the other processes."""
         self._work(lambda *task: _search(self._experiment, *task))
         while len(self._done) < len(self._experiment.plan.outer_cuts):
-            for helper in self._helpers:
+            for future in self._in_processes:
                 with suppress(TimeoutError):
-                    helper.result(WAKE_SECONDS)
+                    future.result(WAKE_SECONDS)
         return [self._done[number] for number in sorted(self._done)]
 
     @property
@@ -135,7 +135,7 @@ def _search(
     problem, reader = experiment.problem, experiment.reader
     rivals = reference_predictions(experiment)
     training = train(experiment, budget_of(problem, started, seconds, _WRAP_UP), _quiet, replay)
-    validated = validate(experiment, training.validation)
+    validated = calibrate_and_score(experiment, training.validation)
     predictor = RunPredictor(reader, training.model, validated.calibration, reader.schema)
     predicted = predictor.over(finishing.test_period(problem, predictor.history), threads)
     tested = finishing.tested_cut(

@@ -11,7 +11,9 @@ Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Steps:
+class StepTimer:
+    """Times the steps of a run from ``started``, and has ``say`` to tell the user of them."""
+
     started: float
     say: Say
     _seconds: dict[str, float] = field(default_factory=dict)

@@ -1,14 +1,13 @@
 """What a run writes down about itself, so that it can predict, be checked and be repeated."""
 
 import platform
-import shlex
 from pathlib import Path
 
 import numpy as np
 
 from nextfold.errors import InputError
 from nextfold.experiment.idle_options import idle_options
-from nextfold.experiment.retraining import save_experiment
+from nextfold.experiment.repeating import repeat_command, repeat_python, save_experiment
 from nextfold.experiment.setup import Experiment
 from nextfold.experiment.training import Training
 from nextfold.experiment.validating import Validated
@@ -36,19 +35,21 @@ from nextfold.table.csv import write_csv
 def save_inputs(experiment: Experiment, staged: Staged) -> DataRecord:
     """Save the user's own code and any copy of the table, which can fail, before training."""
     problem = experiment.problem
-    table, settings = problem.table, problem.settings
+    table, settings, reference = problem.table, problem.settings, experiment.reference
     digest, source = fingerprint(table), table.source
     if settings.save_data:
         _save_data(problem, digest, staged.path / settings.save_data)
         source = staged.output / settings.save_data
     if experiment.own_code:
         _save_own_code(experiment, staged.path / OWN_CODE)
+
+    def relative(path: Path | None) -> str | None:
+        return relative_path(path, staged.output) if path else None
+
     return DataRecord(
-        path=relative_path(source, staged.output) if source else None,
-        test_path=relative_path(settings.test_data, staged.output) if settings.test_data else None,
-        reference_path=relative_path(run.path, staged.output)
-        if isinstance(run := experiment.reference, Run)
-        else None,
+        path=relative(source),
+        test_path=relative(settings.test_data),
+        reference_path=relative(reference.path if isinstance(reference, Run) else None),
         fingerprint=digest,
         rows=len(table.frame),
         main_rows=table.main_rows,
@@ -75,9 +76,7 @@ def save_training(
     save_summary(
         problem, experiment.reader.schema, validated.scores.strongest_baseline, staged.path
     )
-    command = _command(experiment, data, staged.output)
-    folder, given = relative_path(staged.output, Path.cwd()), "" if data.path else ", data=data"
-    given += ", trust=True" if experiment.own_code else ""
+    command = repeat_command(experiment, data, staged.output)
     paths = {
         "output": None,
         "test_data": data.test_path and Path(data.test_path),
@@ -86,7 +85,7 @@ def save_training(
     return Manifest(
         settings=problem.settings.model_copy(update=paths),
         command=command,
-        python=None if command else f'nf.reproduce({folder!r}, "NEW_FOLDER"{given})',
+        python=None if command else repeat_python(experiment, data, staged.output),
         retrain=save_experiment(experiment, data, staged),
         own_code=bool(experiment.own_code),
         python_version=platform.python_version(),
@@ -106,37 +105,15 @@ def save_training(
     )
 
 
-def _command(experiment: Experiment, data: DataRecord, output: Path) -> str | None:
-    """The command that repeats the run, unless the run was given what no flag can give."""
-    settings = experiment.problem.settings
-    has_test_frame = data.main_rows < data.rows and not data.test_path
-    if not data.path or has_test_frame:
-        return None
-    if experiment.own_code or experiment.own_folds or settings.engine_options:
-        return None
-    options = settings.model_dump(mode="json", exclude={"output"}, exclude_defaults=True)
-    if settings.test_data:
-        options["test_data"] = relative_path(settings.test_data, Path.cwd())
-    if data.reference_path:
-        options["reference"] = relative_path(output / data.reference_path, Path.cwd())
-    words = ["nextfold", "run", relative_path(output / data.path, Path.cwd())]
-    for key, value in options.items():
-        flag = key.replace("_", "-")
-        if isinstance(value, bool) and key != "positive":
-            words.append(f"--{flag}" if value else f"--no-{flag}")
-            continue
-        for item in value if isinstance(value, list) else [value]:
-            text = str(item).removesuffix(".0") if isinstance(item, float) else str(item)
-            words += [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
-    return shlex.join(words)
-
-
 def _save_data(problem: Problem, digest: str, path: Path) -> None:
     table = problem.table
     if path.name in (TEST_PREDICTIONS, VALIDATION_PREDICTIONS):
         raise InputError(f"The run writes {path.name} itself. Give save_data another name.")
     frame, test = table.frame.iloc[: table.main_rows], table.frame.iloc[table.main_rows :]
-    frame.to_parquet(path) if path.suffix == ".parquet" else write_csv(frame, path)
+    if path.suffix == ".parquet":
+        frame.to_parquet(path)
+    else:
+        write_csv(frame, path)
     if fingerprint(load_table(path, problem.settings, test if len(test) else None)) != digest:
         raise InputError(
             f'The table would not read back unchanged from "{path.name}". '
@@ -158,13 +135,13 @@ def _save_own_code(experiment: Experiment, path: Path) -> None:
 
 def _time_limits(problem: Problem) -> TimeLimits | None:
     table, plan, settings = problem.table, problem.plan, problem.settings
-    if table.times is None or not plan.forward:
+    if (times := table.times) is None or not plan.forward:
         return None
     only_time = settings.model_copy(update={"features": settings.time, "drop": ()})
     schema = Schema.learn(table, plan.development, only_time, group_is_input=False)
 
     def last(rows: np.ndarray) -> float:
-        latest = rows[[table.times.values[rows].argmax()]]  # type: ignore[union-attr]
+        latest = rows[[times.values[rows].argmax()]]
         return float(schema.matrix(table.frame.take(latest))[0, 0])
 
     cut = plan.outer if len(plan.test) else plan.folds[-1]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nextfold.experiment import automl
-from nextfold.experiment.progress import Steps, shown
+from nextfold.experiment.progress import StepTimer, shown
 from nextfold.experiment.setup import recorded_experiment
 from nextfold.experiment.steps import carry_out
 from nextfold.records import read_metrics
@@ -23,7 +23,17 @@ _TOLERANCE = 1e-6  # other processors round sums differently
 
 @dataclass(frozen=True)
 class Reproduction:
-    """The new run, and sentences on how its results and its packages differ from the old one's."""
+    """The result of training a run again.
+
+    Attributes
+    ----------
+    run
+        The new `Run`.
+    differences
+        A sentence for each score or column of predictions that differs from the old run's.
+    version_changes
+        A sentence for each package whose version has changed.
+    """
 
     run: Run
     differences: list[str]
@@ -31,6 +41,7 @@ class Reproduction:
 
     @property
     def matches(self) -> bool:
+        """Whether the new run has the old one's scores and predictions."""
         return not self.differences
 
 
@@ -44,9 +55,9 @@ def reproduce(
 ) -> Reproduction:
     """Train again from a run's settings, splits and candidates, into the new folder ``output``.
 
-    The budget does not apply, so a slower machine gets the same model. ``data`` and ``test_data``
-    are needed where the run had frames, or its files have moved. ``trust`` is needed where the
-    run had estimators or a metric of its user's own.
+    Returns a `Reproduction`. The budget does not apply, so a slower machine gets the same model.
+    ``data`` and ``test_data`` are needed if the run was given frames rather than files, or if its
+    files have moved. ``trust`` is needed if it was given your own estimators or metric.
     """
     started, old = time.monotonic(), load(run, trust=trust)
     engine = old.manifest.settings.engine if read_metrics(old.path).engine.ran else "off"
@@ -54,7 +65,7 @@ def reproduce(
         experiment = recorded_experiment(
             old, data, test_data, output=output, test=old.manifest.is_tested
         )
-        new = carry_out(experiment, Steps(started, say), replay=old)
+        new = carry_out(experiment, StepTimer(started, say), replay=old)
     then, now = (read_metrics(each.path).versions for each in (old, new))
     changes = [
         f"{name} was {version} and is now {now.get(name)}."

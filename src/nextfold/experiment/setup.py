@@ -10,8 +10,7 @@ from nextfold.errors import InputError
 from nextfold.features import Reader
 from nextfold.features.backtest import Backtest
 from nextfold.planning import AuditedPlan, audited
-from nextfold.records import read_metrics
-from nextfold.records.files import read_json
+from nextfold.records import read_metrics, read_plan
 from nextfold.reference_run import check_reference, reference_run
 from nextfold.runs.recorded import recorded_table
 from nextfold.runs.run import Run
@@ -133,7 +132,7 @@ def recorded_experiment(run: Run, data: Any, test_data: Any, **changes: Any) -> 
     if "metric" not in own_code:  # Whatever this release would choose by default.
         changes["metric"] = read_metrics(run.path).metric
     settings, table = recorded_table(run.path, run.manifest, data, test_data, **changes)
-    plan = Plan.from_json(read_json(run.path / "splits.json"))
+    plan = read_plan(run.path)
     if path := run.manifest.data.reference_path:
         settings = settings.model_copy(update={"reference": str(run.path / path)})
         own_code["reference"] = reference_run(table, settings, trust=run.files.trust)

@@ -9,11 +9,11 @@ from typing import Any, Literal
 from nextfold.experiment import automl, finishing, record
 from nextfold.experiment.explaining import explain
 from nextfold.experiment.nested import OuterCut, OuterCuts
-from nextfold.experiment.progress import Steps, shown
+from nextfold.experiment.progress import StepTimer, shown
 from nextfold.experiment.reference import reference_predictions
 from nextfold.experiment.setup import Experiment, new_experiment
 from nextfold.experiment.training import Training, budget_of
-from nextfold.experiment.validating import validate
+from nextfold.experiment.validating import calibrate_and_score
 from nextfold.runs.folder import new_run_folder
 from nextfold.runs.predictor import RunPredictor
 from nextfold.runs.reload import ReloadCheck
@@ -32,12 +32,12 @@ def run(
     trust: bool = False,
     **options: Any,
 ) -> Run:
-    """Run one experiment and save it in a new folder.
+    """Run one experiment, save it in a new folder, and return its `Run`.
 
     Parameters
     ----------
     data
-        A pandas or polars frame, or the path of a file.
+        A pandas or polars frame, a list of dicts, or the path of a file.
     plan
         A plan from `nextfold.plan`, which brings its options with it.
     cv
@@ -69,10 +69,10 @@ def run(
         experiment = new_experiment(
             data, options, plan=plan, cv=cv, candidates=candidates, trust=trust
         )
-        return carry_out(experiment, Steps(started, say))
+        return carry_out(experiment, StepTimer(started, say))
 
 
-def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -> Run:
+def carry_out(experiment: Experiment, steps: StepTimer, replay: Run | None = None) -> Run:
     """Train, score and save. With ``replay``, that run's record decides in place of the clock."""
     problem, reader, plan = experiment.problem, experiment.reader, experiment.plan
     settings = problem.settings
@@ -88,7 +88,7 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
         steps.done("training")
 
         steps.say("Scoring, and reloading in a fresh process")
-        validated = validate(experiment, training.validation)
+        validated = calibrate_and_score(experiment, training.validation)
         searches = tuple(cut.record for cut in outer)
         manifest = record.save_training(experiment, training, validated, searches, data, staged)
         predictor = RunPredictor(reader, training.model, validated.calibration, reader.schema)
@@ -111,7 +111,7 @@ def carry_out(experiment: Experiment, steps: Steps, replay: Run | None = None) -
 
 
 def _train(
-    experiment: Experiment, steps: Steps, folder: Path, replay: Run | None
+    experiment: Experiment, steps: StepTimer, folder: Path, replay: Run | None
 ) -> tuple[Training, automl.PlainAutoML, list[OuterCut]]:
     """The saved model's search with the engine beside it, and the searches of any outer cuts."""
     problem = experiment.problem

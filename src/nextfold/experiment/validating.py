@@ -19,7 +19,7 @@ class Validated:
     scores: ValidationScores
 
 
-def validate(experiment: Experiment, raw: Validation) -> Validated:
+def calibrate_and_score(experiment: Experiment, raw: Validation) -> Validated:
     problem, schema = experiment.problem, experiment.reader.schema
     conditions = Conditions(schema.matrix(problem.table.frame.take(raw.rows)))
     if backtest := experiment.backtest:

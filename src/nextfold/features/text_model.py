@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nextfold.ngrams import BUCKETS, FIRST_SPELLED, Counts, Ngrams, in_blocks
+from nextfold.ngrams import BUCKETS, FIRST_SPELLED, Counts, Ngrams, text_blocks
 from nextfold.saving import saved
 
 _SPELLED_WEIGHT = 0.5  # a text has several runs of characters for each of its words
@@ -32,7 +32,7 @@ class Vocabulary:
     def project(self, texts: Counts, chosen: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The TF-IDF of the ``chosen`` texts, times each row of ``weights``."""
         blocks, spelled = [], bool((self.buckets[-1:] >= FIRST_SPELLED).any())
-        for block in in_blocks(chosen):
+        for block in text_blocks(chosen):
             text, place, values = self.tf_idf(texts.take(block, spelled=spelled))
             starts = np.flatnonzero(np.diff(text, prepend=-1))
             products = np.zeros((len(block), len(weights)))

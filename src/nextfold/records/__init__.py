@@ -2,7 +2,13 @@
 
 from nextfold.records.manifest import FORMAT_VERSION, MANIFEST, Manifest
 from nextfold.records.metrics import Metrics
-from nextfold.records.storage import read_manifest, read_metrics, write_manifest, write_metrics
+from nextfold.records.storage import (
+    read_manifest,
+    read_metrics,
+    read_plan,
+    write_manifest,
+    write_metrics,
+)
 
 __all__ = [
     "FORMAT_VERSION",
@@ -11,6 +17,7 @@ __all__ = [
     "Metrics",
     "read_manifest",
     "read_metrics",
+    "read_plan",
     "write_manifest",
     "write_metrics",
 ]

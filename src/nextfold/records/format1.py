@@ -22,14 +22,14 @@ from nextfold.records.metrics import METRICS
 from nextfold.saving import File
 from nextfold.scoring.metrics import DEFINITIONS
 
-Json = dict[str, Any]
+Content = dict[str, Any]
 
 
 class HoldsCode(pickle.UnpicklingError):
     """The pickle names something outside the list, such as a user's own estimator."""
 
 
-def manifest(content: Json, folder: Path) -> Json:
+def manifest(content: Content, folder: Path) -> Content:
     """A format-1 manifest with today's keys."""
     old = content["calibration"]
     conformal = {"intercept": old["half_width"], "slope": old["slope"], "floor": old["floor"]}
@@ -46,11 +46,11 @@ def manifest(content: Json, folder: Path) -> Json:
     }
 
 
-def _candidate(old: Json) -> Json:
+def _candidate(old: Content) -> Content:
     return old | {"base": "none", "history": "level"} if old["base"] == "level" else old
 
 
-def metrics(content: Json) -> Json:
+def metrics(content: Content) -> Content:
     """Metrics with today's keys. Those of a later format stay as they are."""
     if "engine" in content:
         return content
@@ -139,7 +139,7 @@ class _Estimator:
 class _CatBoostState:
     """Takes only the model's bytes from the state of a CatBoost estimator."""
 
-    def __setstate__(self, state: Json) -> None:
+    def __setstate__(self, state: Content) -> None:
         self.booster = CatBoost.from_saved(File("", state["__model"]), False).booster
 
 

@@ -1,5 +1,6 @@
-"""The manifest and the metrics to and from a run's folder, whatever its format."""
+"""The manifest, the metrics and the plan to and from a run's folder, whatever its format."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -20,10 +21,11 @@ from nextfold.records.files import (
 )
 from nextfold.records.manifest import FORMAT_VERSION, MANIFEST, Manifest
 from nextfold.records.metrics import METRICS, Metrics
+from nextfold.splits import Plan
 
 T = TypeVar("T")
 
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
@@ -52,6 +54,10 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read_metrics(folder: Path) -> Metrics:
     return _typed(Metrics, format1.metrics(read_json(folder / METRICS)), folder / METRICS)
+
+
+def read_plan(folder: Path) -> Plan:
+    return Plan.from_json(read_json(folder / "splits.json"))
 
 
 def manifest_json(folder: Path) -> dict[str, Any]:

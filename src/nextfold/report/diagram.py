@@ -114,7 +114,7 @@ def _fold_bands(plan: Plan, is_panel: bool) -> list[_Band]:
 
 def _choose_axis(
     table: Table, plan: Plan, outer_cuts: Sequence[Plan], by_time: bool
-) -> tuple[pixels.Axis, str, np.ndarray | None]:
+) -> tuple[pixels.RowAxis, str, np.ndarray | None]:
     """Return the horizontal axis, its caption, and the groups' names where they fit."""
     groups, times, rows = table.groups, table.times, len(table.target)
     by_group = plan.new_groups and not plan.known_groups
@@ -161,7 +161,7 @@ def _canvas(height: int, bottom: int) -> tuple[Figure, Axes]:
 
 
 def _paint(
-    figure: Figure, axes: Axes, axis: pixels.Axis, grid: np.ndarray, names: np.ndarray | None
+    figure: Figure, axes: Axes, axis: pixels.RowAxis, grid: np.ndarray, names: np.ndarray | None
 ) -> None:
     column = np.arange(_PLOT) * axis.width // _PLOT
     image = grid[:, column]
@@ -208,7 +208,7 @@ def _label_cuts(
         sides = band.cut.train, band.cut.validation
         sizes = ["{:,} | {:,} rows".format(*map(len, sides))]
         if table.groups and plan.new_groups:
-            counts = (np.count_nonzero(np.bincount(table.groups.codes[side])) for side in sides)
+            counts = map(table.groups.count, sides)
             sizes.append("{:,} | {:,} groups".format(*counts))
         has_one_line = band.is_outer and band.height < _STRIP
         text = sizes[-1] if has_one_line else "\n".join(sizes)

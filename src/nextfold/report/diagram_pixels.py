@@ -14,7 +14,7 @@ _PANEL_GROUPS = 40
 
 
 @dataclass(frozen=True)
-class Axis:
+class RowAxis:
     """Each row's column of the grid, and the values that the columns span."""
 
     column: np.ndarray
@@ -24,7 +24,7 @@ class Axis:
     continuous: bool = False
 
 
-def time_axis(times: Times) -> Axis:
+def time_axis(times: Times) -> RowAxis:
     values = times.values
     start, span = values.min(), np.ptp(values)
     part = (values - start) / span if span else np.zeros(len(values))
@@ -34,13 +34,15 @@ def time_axis(times: Times) -> Axis:
     ends = np.array([start, start + span * (1 + step)])
     if values.dtype.kind == "M":
         ends = wall_clock(ends, times.zone)
-    return Axis(column, COLUMNS, ends[0], ends[1] + (0 if span else 1), continuous=True)
+    return RowAxis(column, COLUMNS, ends[0], ends[1] + (0 if span else 1), continuous=True)
 
 
-def slot_axis(slot: np.ndarray, slots: int) -> Axis:
+def slot_axis(slot: np.ndarray, slots: int) -> RowAxis:
     """Lay out whole things, such as rows or groups, centred on their numbers."""
     width = min(slots, COLUMNS)
-    return Axis((slot.astype(np.int64) * width // slots).astype(np.int16), width, -0.5, slots - 0.5)
+    return RowAxis(
+        (slot.astype(np.int64) * width // slots).astype(np.int16), width, -0.5, slots - 0.5
+    )
 
 
 def group_order(groups: Groups, plan: Plan, folds: list[Fold], times: Times | None) -> np.ndarray:
@@ -77,7 +79,7 @@ def roles(table: Table, cut: Fold, outer: bool) -> np.ndarray:
     return role
 
 
-def strip(axis: Axis, role: np.ndarray, height: int, random: np.random.Generator) -> np.ndarray:
+def strip(axis: RowAxis, role: np.ndarray, height: int, random: np.random.Generator) -> np.ndarray:
     """Stack each column's roles by their share. A strip too thin for that draws one by lot."""
     counts = np.bincount(axis.column * 8 + role, minlength=axis.width * 8).reshape(-1, 8)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -104,7 +106,7 @@ def panel_lines(groups: Groups, order: np.ndarray) -> np.ndarray:
     return line[groups.codes]
 
 
-def panel(axis: Axis, line: np.ndarray, role: np.ndarray, height: int) -> np.ndarray:
+def panel(axis: RowAxis, line: np.ndarray, role: np.ndarray, height: int) -> np.ndarray:
     """Draw one line for each group, along time."""
     rows = np.flatnonzero(line >= 0)
     grid = np.zeros((line.max() + 1, axis.width), dtype=np.int8)

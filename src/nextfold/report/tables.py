@@ -23,7 +23,7 @@ def bar_width(value: float | None, longest: float) -> float:
     return round(100 * max(value or 0, 0) / longest, 1)
 
 
-def usual_metrics(metrics: Mapping[str, Figure]) -> dict[str, Figure]:
+def shown_metrics(metrics: Mapping[str, Figure]) -> dict[str, Figure]:
     """Without a second name for the same figure, and without those that these rows lack."""
     return {
         name: each

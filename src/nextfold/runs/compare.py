@@ -66,7 +66,9 @@ class Ranking:
 
 
 def compare(runs: Iterable[RunLike]) -> Ranking:
-    """Rank runs by validation score, and say where the order is within noise. Loads no model.
+    """Rank runs by validation score, and say where the order is within noise.
+
+    Returns a `Ranking`, and loads no model.
 
     Parameters
     ----------

@@ -20,9 +20,10 @@ from nextfold.records import (
     Metrics,
     read_manifest,
     read_metrics,
+    read_plan,
 )
 from nextfold.records.files import checksum, list_files, own_checksum, read_json
-from nextfold.records.manifest import TEST_PREDICTIONS as PREDICTIONS
+from nextfold.records.manifest import TEST_PREDICTIONS
 from nextfold.records.storage import manifest_json, to_json
 from nextfold.runs.folder import is_inside
 from nextfold.runs.opening import RunLike, open_folder
@@ -49,12 +50,13 @@ class Check:
 
 @dataclass(frozen=True, repr=False)
 class Verification:
-    """The checks of one run. It is true when none failed."""
+    """The checks of one run. ``bool()`` of it is True when no check failed."""
 
     checks: tuple[Check, ...]
 
     @property
     def passed(self) -> bool:
+        """Whether no check failed."""
         return not self.differences
 
     @property
@@ -81,7 +83,7 @@ class _NotCheckedError(Exception):
 
 
 @dataclass(frozen=True)
-class _Evidence:
+class _RunFiles:
     """A run's files and its table, each read when a check first needs it."""
 
     folder: Path
@@ -107,13 +109,13 @@ class _Evidence:
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan.from_json(read_json(self.file("splits.json")))
+        return read_plan(self.file("splits.json").parent)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         if self.metrics.test is None:
             raise _NotCheckedError("The test set has not been scored.")
-        return read_predictions(self.file(PREDICTIONS), self.manifest.target)
+        return read_predictions(self.file(TEST_PREDICTIONS), self.manifest.target)
 
     @cached_property
     def recorded(self) -> tuple[Settings, Table] | InputError:
@@ -143,7 +145,7 @@ class _Evidence:
 def verify(run: RunLike, data: Any = None, test_data: Any = None) -> Verification:
     """Check a run's files against their checksums, its scores, and its splits against the data.
 
-    Loads no pickle, so it is safe on someone else's folder.
+    Returns a `Verification`. Loads no pickle, so it is safe on someone else's folder.
 
     Parameters
     ----------
@@ -157,16 +159,16 @@ def verify(run: RunLike, data: Any = None, test_data: Any = None) -> Verificatio
     for given in (data, test_data):
         if isinstance(given, str | os.PathLike) and not Path(given).expanduser().is_file():
             raise InputError(f'There is no file "{given}". Give the table of the run.')
-    evidence = _Evidence(folder.resolve(), data, test_data)
+    files = _RunFiles(folder.resolve(), data, test_data)
     checks = (_files, _scores, _splits, _data, _audit, _targets)
-    return Verification(tuple(_apply(check, evidence) for check in checks))
+    return Verification(tuple(_apply(check, files) for check in checks))
 
 
-def _apply(check: Callable[[_Evidence], str | list[str]], evidence: _Evidence) -> Check:
+def _apply(check: Callable[[_RunFiles], str | list[str]], files: _RunFiles) -> Check:
     """A check returns what it found equal, or a list of what differs."""
     name = check.__name__.lstrip("_")
     try:
-        found = check(evidence)
+        found = check(files)
     except _NotCheckedError as reason:
         return Check(name, "not checked", (str(reason),))
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, OSError) as error:
@@ -178,75 +180,72 @@ def _apply(check: Callable[[_Evidence], str | list[str]], evidence: _Evidence) -
     )
 
 
-def _files(evidence: _Evidence) -> str | list[str]:
-    manifest, faults = manifest_json(evidence.folder), []
+def _files(files: _RunFiles) -> str | list[str]:
+    manifest, faults = manifest_json(files.folder), []
     listed = manifest["checksums"]
     if manifest.get("own_checksum") != own_checksum(manifest):
         faults.append(f"{MANIFEST} differs from its checksum.")
     for name, expected in listed.items():
-        if not evidence.has(name):
+        if not files.has(name):
             faults.append(f"{name} is missing.")
-        elif checksum(evidence.folder / name) != expected:
+        elif checksum(files.folder / name) != expected:
             faults.append(f"{name} differs from its checksum.")
-    added = [name for name in list_files(evidence.folder) if name not in {*listed, MANIFEST}]
-    needed = [*REQUIRED, *([PREDICTIONS] if PREDICTIONS in added else [])]
+    added = [name for name in list_files(files.folder) if name not in {*listed, MANIFEST}]
+    needed = [*REQUIRED, *([TEST_PREDICTIONS] if TEST_PREDICTIONS in added else [])]
     faults += [f"{name} has no checksum in {MANIFEST}." for name in needed if name not in listed]
     aside = f" Added later, and no part of the run: {quoted(added)}." if added else ""
     return faults or f"{counted(len(listed) + 1, 'file')} match their checksums.{aside}"
 
 
-def _scores(evidence: _Evidence) -> str | list[str]:
-    metrics, manifest = evidence.metrics, evidence.manifest
-    if metrics.test is not None and not evidence.has(PREDICTIONS):
-        return [f"metrics.json has a test score, but {PREDICTIONS} is missing."]
-    predictions, stated = evidence.predictions, read_json(evidence.file("metrics.json"))["test"]
-    if manifest_json(evidence.folder)["format_version"] == FORMAT_VERSION:
-        faults, aside = (
-            list(unequal("test", stated, to_json(rescored(predictions, metrics, manifest)))),
-            "",
-        )
+def _scores(files: _RunFiles) -> str | list[str]:
+    metrics, manifest = files.metrics, files.manifest
+    if metrics.test is not None and not files.has(TEST_PREDICTIONS):
+        return [f"metrics.json has a test score, but {TEST_PREDICTIONS} is missing."]
+    predictions, stated = files.predictions, read_json(files.file("metrics.json"))["test"]
+    if manifest_json(files.folder)["format_version"] == FORMAT_VERSION:
+        found, aside = to_json(rescored(predictions, metrics, manifest)), ""
     else:
         # The methods behind intervals and verdicts may have changed since. The scores have not.
         # A group or time column may bear a name that only later formats keep for themselves.
         keys = [*manifest.settings.group, *manifest.settings.time]
         predictions = predictions.drop(columns=[x for x in keys if f"input_{x}" not in predictions])
-        found = to_json(rescored(predictions, metrics, manifest))
-        faults = list(unequal("test", stated, scores_among(found, stated)))
-        aside = todays_judgement(predictions, metrics, manifest, evidence.development_truth)
+        found = scores_among(to_json(rescored(predictions, metrics, manifest)), stated)
+        aside = todays_judgement(predictions, metrics, manifest, files.development_truth)
+    faults = list(unequal("test", stated, found))
     if stated["own_metric"]:
         aside += " Those of the run's own metric function cannot be."
-    return faults or f"Recomputed from {PREDICTIONS}.{aside}"
+    return faults or f"Recomputed from {TEST_PREDICTIONS}.{aside}"
 
 
-def _splits(evidence: _Evidence) -> str | list[str]:
-    plan, recorded = evidence.plan, vars(evidence.manifest.plan_fingerprints)
+def _splits(files: _RunFiles) -> str | list[str]:
+    plan, recorded = files.plan, vars(files.manifest.plan_fingerprints)
     faults = [
         f'"{part}" in splits.json differs from its fingerprint in {MANIFEST}.'
         for part, digest in plan.fingerprints().items()
         if digest != recorded[part]
     ]
-    if evidence.has(PREDICTIONS) and not np.array_equal(evidence.predictions["row"], plan.tested):
-        faults.append(f"The rows of {PREDICTIONS} are not the test rows of splits.json.")
+    if files.has(TEST_PREDICTIONS) and not np.array_equal(files.predictions["row"], plan.tested):
+        faults.append(f"The rows of {TEST_PREDICTIONS} are not the test rows of splits.json.")
     return faults or "The folds and the test rows are the recorded ones."
 
 
-def _data(evidence: _Evidence) -> str | list[str]:
-    if isinstance(evidence.recorded, InputError):
-        return [str(evidence.recorded)]
+def _data(files: _RunFiles) -> str | list[str]:
+    if isinstance(files.recorded, InputError):
+        return [str(files.recorded)]
     return "The fingerprint matches."
 
 
-def _audit(evidence: _Evidence) -> str | list[str]:
-    settings, table = evidence.same_table
-    findings = audit(table, evidence.plan, settings)
+def _audit(files: _RunFiles) -> str | list[str]:
+    settings, table = files.same_table
+    findings = audit(table, files.plan, settings)
     faults = [f"{each.id}: {each.message}" for each in findings if each.status == "failed"]
     stops = "".join(f" This release would stop the run: {x.message}" for x in findings if x.stops)
     return faults or f"The stored splits keep the promises of their rule.{stops}"
 
 
-def _targets(evidence: _Evidence) -> str | list[str]:
-    (_, table), saved = evidence.same_table, evidence.predictions
-    target, rows = evidence.manifest.target, saved["row"].to_numpy()
+def _targets(files: _RunFiles) -> str | list[str]:
+    (_, table), saved = files.same_table, files.predictions
+    target, rows = files.manifest.target, saved["row"].to_numpy()
     actual = table.target.iloc[rows]
     if saved["actual"].dtype.kind == "O":  # Labels of mixed types are all text in the file.
         wrong = actual.astype(str).to_numpy() != saved["actual"].to_numpy()
@@ -256,7 +255,7 @@ def _targets(evidence: _Evidence) -> str | list[str]:
         wrong |= table.weights[rows] != saved["weight"].to_numpy()
     if wrong.any():
         return [
-            f"{PREDICTIONS} differs from the data in the target or weight of "
+            f"{TEST_PREDICTIONS} differs from the data in the target or weight of "
             f"{counted(int(wrong.sum()), 'row')}, first in row {rows[wrong][0]}."
         ]
-    return f"The actual values in {PREDICTIONS} are the data's."
+    return f"The actual values in {TEST_PREDICTIONS} are the data's."

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from nextfold.settings.table import TableSettings
 
-Rule = Literal[
+RuleName = Literal[
     "kfold",
     "shuffle",
     "monte-carlo",
@@ -41,7 +41,7 @@ NumberOrText = Annotated[float | str | None, BeforeValidator(_number_or_text)]
 
 
 class PlanSettings(TableSettings):
-    split: Rule | None = None
+    split: RuleName | None = None
     """What is new at prediction time. Default: group, time or kfold, by the column given."""
     folds: int | None = Field(None, ge=1)
     """Number of folds, or of repeats for shuffle and monte-carlo. Default: 5, or as many as the

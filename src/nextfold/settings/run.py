@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from nextfold.settings.plan import PlanSettings
-from nextfold.settings.table import _listed
+from nextfold.settings.table import as_list
 
 Algorithm = Literal[
     "Baseline",
@@ -43,7 +43,7 @@ class Settings(PlanSettings):
     engine_options: dict[str, Any] = Field(default_factory=dict)
     """Keywords for mljar-supervised's AutoML, such as mode. With any, auto runs the engine
     even on a short budget or many folds. In Python and TOML only."""
-    algorithms: Annotated[tuple[Algorithm, ...], BeforeValidator(_listed)] = ()
+    algorithms: Annotated[tuple[Algorithm, ...], BeforeValidator(as_list)] = ()
     """The only model families to try. Default: chosen for the data and the budget."""
     budget: float = Field(60, gt=0, allow_inf_nan=False)
     """Seconds of wall time for the whole run."""

@@ -9,7 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 Task = Literal["regression", "binary", "multiclass"]
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
+    """One value stands for a list of it."""
     return [value] if isinstance(value, str | int | float) else value
 
 
@@ -25,7 +26,7 @@ def _folder_or_name(value: Any) -> Any:
 
 
 Name = Annotated[str, BeforeValidator(_named)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: () if v is None else _listed(v))]
+Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: () if v is None else as_list(v))]
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
 

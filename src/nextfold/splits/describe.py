@@ -28,7 +28,7 @@ def describe(table: Table, plan: Plan, settings: PlanSettings) -> Plan:
     if table.groups:
         codes = table.groups.codes
         unseen = plan.test[~np.isin(codes[plan.test], codes[plan.development], kind="table")]
-        test["new_groups"], test["rows_of_new_groups"] = _group_count(table, unseen), len(unseen)
+        test["new_groups"], test["rows_of_new_groups"] = table.groups.count(unseen), len(unseen)
         test["share_of_groups"] = test["groups"] / max(
             1, development["groups"] + test["new_groups"]
         )
@@ -49,11 +49,10 @@ def describe(table: Table, plan: Plan, settings: PlanSettings) -> Plan:
             for fold in plan.folds
         ],
     }
-    if plan.rule == "time-per-group":
+    if table.groups and plan.rule == "time-per-group":
         scored = np.concatenate([plan.test, *(fold.validation for fold in plan.folds)])
-        facts["groups_that_only_train"] = _group_count(table, plan.usable) - _group_count(
-            table, scored
-        )
+        only_train = table.groups.count(plan.usable) - table.groups.count(scored)
+        facts["groups_that_only_train"] = only_train
     if plan.outer_cuts:
         test["share_of_rows"] = len(plan.tested) / len(plan.development)
         facts["outer_cuts"] = len(plan.outer_cuts)
@@ -85,17 +84,12 @@ def _question(table: Table, rule: Rule, settings: PlanSettings) -> str:
 def _side(table: Table, rows: np.ndarray) -> dict[str, Any]:
     side: dict[str, Any] = {"rows": len(rows)}
     if table.groups:
-        side["groups"] = _group_count(table, rows)
+        side["groups"] = table.groups.count(rows)
     if table.times and len(rows):
         time = table.times.values[rows]
         side["first"] = show_moment(time.min(), table.times)
         side["last"] = show_moment(time.max(), table.times)
     return side
-
-
-def _group_count(table: Table, rows: np.ndarray) -> int:
-    assert table.groups
-    return int(np.count_nonzero(np.bincount(table.groups.codes[rows])))
 
 
 def _notes(table: Table, plan: Plan, rule: Rule, settings: PlanSettings) -> Iterator[str]:

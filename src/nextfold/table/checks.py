@@ -11,17 +11,17 @@ from nextfold.settings.parse import refuse
 from nextfold.settings.table import TableSettings
 from nextfold.table.doubts import ask_about_target_code
 from nextfold.table.files.arrow import LONGEST_EXACT
-from nextfold.table.kinds import Use, kind_of, sample, type_columns
+from nextfold.table.kinds import Use, kind_of, spaced_sample, type_columns
 from nextfold.table.names import where
 from nextfold.table.reading import reading_record
-from nextfold.table.sources import Source, refuse_unsaved_formulas
+from nextfold.table.sources import DataSource, refuse_unsaved_formulas
 from nextfold.table.totals import refuse_last_sum, refuse_summary_rows
 from nextfold.table.values.spelling import Spelling
 from nextfold.table.values.time_of_day import moments
 
 
 def checked_frame(
-    source: Source,
+    source: DataSource,
     uses: Mapping[str, Use],
     settings: TableSettings,
     needed: set[str],
@@ -84,7 +84,10 @@ def _holds_ids(column: pd.Series, use: Use) -> bool:
 
 def _refuse_rounded_ids(cells: pd.DataFrame, settings: TableSettings) -> None:
     for name in settings.group:
-        if cells[name].dtype.kind == "f" and (sample(cells[name]).abs() > LONGEST_EXACT).any():
+        if (
+            cells[name].dtype.kind == "f"
+            and (spaced_sample(cells[name]).abs() > LONGEST_EXACT).any()
+        ):
             raise InputError(
                 f'"{name}" holds long ids as floats, which have lost their last digits, so groups '
                 "may have merged. Read the ids as text or as integers."

@@ -4,7 +4,7 @@ Text that starts with ``=``, ``+``, ``-``, ``@``, a tab, a line end or an apostr
 apostrophe in front. Removing one leading apostrophe gives the text back. Numbers never change.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -20,18 +20,28 @@ _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     """Write the frame as UTF-8, without its index. Floats read back exactly."""
+    write_csv_batches([frame], path)
+
+
+def write_csv_batches(frames: Iterable[pd.DataFrame], path: str | Path) -> int:
+    """Write frames of the same columns as one file, and return the number of rows."""
+    rows = 0
     with open(path, "wb") as file:
-        file.write(csv_header(frame))
-        file.writelines(csv_lines(frame))
+        for number, frame in enumerate(frames):
+            if number == 0:
+                file.write(_header(frame))
+            file.writelines(_lines(frame))
+            rows += len(frame)
+    return rows
 
 
-def csv_header(frame: pd.DataFrame) -> bytes:
+def _header(frame: pd.DataFrame) -> bytes:
     """The line of the column names."""
     names = _escaped(pa.array([str(name) for name in frame.columns], pa.large_string()))
     return ",".join(_quoted(names).to_pylist()).encode() + b"\n"
 
 
-def csv_lines(frame: pd.DataFrame) -> Iterator[pa.Buffer]:
+def _lines(frame: pd.DataFrame) -> Iterator[pa.Buffer]:
     """The lines of the rows, many at a time."""
     cells = [_cells(column) for _, column in frame.items()]
     if len(cells) == 1:  # A blank line would not be a row to most readers.

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from nextfold.errors import InputError
 from nextfold.settings.table import TableSettings
-from nextfold.table.kinds import kind_of, sample
+from nextfold.table.kinds import kind_of, spaced_sample
 from nextfold.table.labels import arrow_text, distinct
 from nextfold.table.names import quoted, where
 from nextfold.table.values.numbers import has_padded_digits
@@ -41,7 +41,7 @@ def doubts(
     raw: pd.DataFrame, typed: pd.DataFrame, settings: TableSettings, inputs: Sequence[str]
 ) -> list[str]:
     """A sentence for each doubt, with the option that settles it. Only a sample is looked at."""
-    columns = {name: sample(typed[name]) for name in inputs[:_MOST_COLUMNS]}
+    columns = {name: spaced_sample(typed[name]) for name in inputs[:_MOST_COLUMNS]}
     numbers = [name for name, column in columns.items() if column.dtype.kind in "iuf"]
     labels = [name for name, column in columns.items() if kind_of(column) == "category"]
     found = _task_doubts(typed[settings.target], settings) if settings.target in typed else []
@@ -59,7 +59,7 @@ def doubts(
         )
     doubt(
         [name for name in numbers if raw[name].dtype == "str"],
-        lambda name: has_padded_digits(arrow_text(sample(raw[name]))),
+        lambda name: has_padded_digits(arrow_text(spaced_sample(raw[name]))),
         "Read as numbers despite leading zeros: {}. For codes, use --categorical.",
     )
     doubt(
@@ -74,7 +74,7 @@ def _task_doubts(target: pd.Series, settings: TableSettings) -> list[str]:
     """Nothing in a few whole numbers shows whether they are amounts or the codes of classes."""
     if settings.task or target.name in settings.categorical or target.dtype.kind not in "iuf":
         return []
-    if sample(target).nunique() > _MANY_VALUES:
+    if spaced_sample(target).nunique() > _MANY_VALUES:
         return []
     values = target.dropna().unique()
     if not 2 < len(values) <= min(_MANY_VALUES, target.count() / 2) or (values % 1).any():

@@ -153,12 +153,12 @@ def _typed(column: pd.Series, use: Use, spelling: Spelling, written: bool) -> ob
         return spelling.numbers(column)
     if use == "datetime":
         return datetimes(column, spelling)
-    if len(column) >= _MANY_ROWS and column.dtype == "str" and sample(column).is_unique:
+    if len(column) >= _MANY_ROWS and column.dtype == "str" and spaced_sample(column).is_unique:
         return column  # Such as order numbers: sorting them as categories gains nothing.
     return as_labels(column, spelling.missing_words)
 
 
-def sample(column: pd.Series) -> pd.Series:
+def spaced_sample(column: pd.Series) -> pd.Series:
     """Evenly spaced rows of the column."""
     return column.take(np.arange(0, len(column), len(column) // _SAMPLE_ROWS + 1))
 
@@ -167,7 +167,7 @@ def _has_unit(column: pd.Series, use: Use, spelling: Spelling) -> bool:
     """Whether it holds durations, or numbers that all have one unit."""
     if spelling.learning and isinstance(column.dtype, pd.StringDtype):
         # The sample spares most columns a look at all their values.
-        for rows in (sample(column), column):
+        for rows in (spaced_sample(column), column):
             text = distinct(rows)[1]
             unit = find_unit(text.filter(pc.invert(spelling.is_blank(text))), use != "any")
             if unit is None:
@@ -182,7 +182,7 @@ def _numbers_would_merge(column: pd.Series, spelling: Spelling) -> bool:
         return False
     if not pc.any(pc.ascii_is_decimal(arrow_text(column)[:_SAMPLE_ROWS])).as_py():
         return False
-    text = pc.unique(distinct(sample(column))[1])
+    text = pc.unique(distinct(spaced_sample(column))[1])
     text = text.filter(pc.invert(spelling.is_blank(text)))
     if not pc.all(pc.ascii_is_decimal(text)).as_py():
         return False
@@ -223,7 +223,7 @@ def guess_kind(column: pd.Series, spelling: Spelling, written: bool) -> Kind:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "category"
     filled = column.dropna() if column.hasnans else column
-    codes, text = distinct(sample(filled))
+    codes, text = distinct(spaced_sample(filled))
     rows = np.bincount(codes, minlength=len(text))
     blank = mask(spelling.is_blank(text))
     if blank.all():  # The sample may have missed the few values among many words for none.

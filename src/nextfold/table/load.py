@@ -13,6 +13,7 @@ from nextfold.settings.parse import check_settings, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
 from nextfold.table import limits
 from nextfold.table.checks import checked_frame, recorded_uses
+from nextfold.table.digest import numbered_codes
 from nextfold.table.doubts import doubts
 from nextfold.table.kinds import Use, kind_of
 from nextfold.table.labels import as_labels, joined_labels
@@ -25,8 +26,8 @@ from nextfold.table.roles import (
     reference_mistakes,
     wanted_names,
 )
-from nextfold.table.sources import Source, read_source, refuse_repeated_names
-from nextfold.table.table import Groups, Table, Times, numbered_codes
+from nextfold.table.sources import DataSource, read_source, refuse_repeated_names
+from nextfold.table.table import Groups, Table, Times
 from nextfold.table.values.date_columns import zone_name
 from nextfold.table.values.spelling import Spelling, column_spellings
 from nextfold.table.values.time_of_day import moments
@@ -166,7 +167,7 @@ def _with_test_rows(
         raise InputError(f"--test-data lacks the columns {quoted(absent, 20)}. Add them.")
     refuse_repeated_names(source, set(found.values()))
     renamed = source.frame[list(found.values())].set_axis(list(found), axis=1)
-    source = Source(source.name, renamed, source.record, source.spelling)
+    source = DataSource(source.name, renamed, source.record, source.spelling)
     roles = column_uses(settings, list(found))
     uses: dict[str, Use] = {name: kind_of(frame[name]) for name in found}
     uses |= {name: use for name, use in roles.items() if use in ("id", "clock") and name in found}

@@ -14,7 +14,7 @@ from nextfold.table import limits
 from nextfold.table.kinds import Typed, Use, type_columns
 from nextfold.table.schema import Schema
 from nextfold.table.sources import (
-    Source,
+    DataSource,
     as_pandas,
     as_path,
     read_source,
@@ -98,8 +98,8 @@ def read_batches(
 
 
 def _typed_batches(
-    sources: Callable[[], Iterator[Source]], schema: Schema
-) -> Iterator[tuple[Source, pd.DataFrame]]:
+    sources: Callable[[], Iterator[DataSource]], schema: Schema
+) -> Iterator[tuple[DataSource, pd.DataFrame]]:
     """One ``Spelling`` serves all the batches, so that each is read as the whole file would be."""
     spelling, is_scanned = None, False
     for source in sources():
@@ -136,12 +136,12 @@ def _settled(
 
 def _sources(
     path: Path, schema: Schema, reading: Mapping[str, Any], given: Mapping[str, Any], rows: int
-) -> Iterator[Source]:
+) -> Iterator[DataSource]:
     options, earlier = _settled(reading, given)
     return read_source_batches(path, options, schema.sources, earlier, rows)
 
 
-def _joined(sources: Iterator[Source]) -> Source:
+def _joined(sources: Iterator[DataSource]) -> DataSource:
     batches, rows = [], 0
     for source in sources:
         batches.append(source)
@@ -153,7 +153,7 @@ def _joined(sources: Iterator[Source]) -> Source:
     return replace(source, frame=pd.concat(frames, ignore_index=not source.written))
 
 
-def _typed(source: Source, schema: Schema, spelling: Spelling, is_whole: bool = True) -> Typed:
+def _typed(source: DataSource, schema: Schema, spelling: Spelling, is_whole: bool = True) -> Typed:
     found = schema.locate(list(dict.fromkeys(source.frame.columns)), source.name)
     refuse_repeated_names(source, set(found.values()))
     refuse_unsaved_formulas(source, set(found.values()))

@@ -8,14 +8,14 @@ import pandas as pd
 from nextfold.settings.table import SEPARATORS
 from nextfold.table.kinds import kind_of
 from nextfold.table.names import counted, quoted
-from nextfold.table.sources import Source
+from nextfold.table.sources import DataSource
 from nextfold.table.values.spelling import NO_VALUE_WORDS, column_spellings, spellings_to_json
 from nextfold.table.values.units import DURATION
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
-def reading_record(source: Source, typed: pd.DataFrame, target: str | None) -> dict[str, Any]:
+def reading_record(source: DataSource, typed: pd.DataFrame, target: str | None) -> dict[str, Any]:
     """What was given, found or assumed while ``source`` became ``typed``."""
     spelling = source.spelling
     record = {**source.record, "rows": len(typed), "columns": typed.shape[1]}

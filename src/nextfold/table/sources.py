@@ -21,7 +21,7 @@ from nextfold.table.values.spelling import Spelling, column_spellings
 
 
 @dataclass(frozen=True)
-class Source:
+class DataSource:
     """Columns as they were read. ``name`` is the source as messages call it."""
 
     name: str
@@ -45,7 +45,7 @@ def read_source(
     earlier: Mapping[str, Any] | None = None,
     numeric: Callable[[str], bool] = lambda name: False,
     recorded: Mapping[str, Any] | None = None,
-) -> Source:
+) -> DataSource:
     """Read a whole file, or take a frame's columns without copying them.
 
     The ``wanted`` column names help to find the header. ``earlier`` is the record of a file of
@@ -81,7 +81,7 @@ def read_source_batches(
     wanted: Collection[str],
     earlier: Mapping[str, Any],
     most_rows: int,
-) -> Iterator[Source]:
+) -> Iterator[DataSource]:
     """A file of any size in at least one batch, with its blank rows. A workbook is one batch."""
     with read_errors(path):
         match find_format(path):
@@ -107,7 +107,7 @@ def _source(
     record: dict[str, Any],
     options: ReadSettings,
     earlier: Mapping[str, Any],
-) -> Source:
+) -> DataSource:
     usual = {"date_order": earlier.get("date_order")}
     if record.get("separator") == earlier.get("separator"):
         usual["decimal"] = earlier.get("decimal")
@@ -120,7 +120,7 @@ def _source(
     )
     if mark := record.get("decimal"):
         spelling.note("decimal", mark)
-    return Source(f'"{path}"' if path else "The frame", frame, record, spelling, path)
+    return DataSource(f'"{path}"' if path else "The frame", frame, record, spelling, path)
 
 
 def as_path(data: Any) -> Path | None:
@@ -159,7 +159,7 @@ def _from_dict(data: Mapping[Any, Any]) -> pd.DataFrame:
     return pd.DataFrame(dict(data), dtype=object)
 
 
-def refuse_repeated_names(source: Source, used: Collection[str]) -> None:
+def refuse_repeated_names(source: DataSource, used: Collection[str]) -> None:
     """Two columns of one name cannot be told apart."""
     counts = Counter(source.frame.columns)
     if repeated := [name for name, count in counts.items() if count > 1 and name in used]:
@@ -168,7 +168,7 @@ def refuse_repeated_names(source: Source, used: Collection[str]) -> None:
         )
 
 
-def refuse_unsaved_formulas(source: Source, used: Collection[str]) -> None:
+def refuse_unsaved_formulas(source: DataSource, used: Collection[str]) -> None:
     """Refuse a ``used`` column whose values the workbook does not hold."""
     if names := [name for name in source.record.get("unsaved_formulas", ()) if name in used]:
         raise InputError(

@@ -8,7 +8,7 @@ from typing import Literal
 import pandas as pd
 import pyarrow as pa
 
-from nextfold.table.csv import csv_header, csv_lines
+from nextfold.table.csv import write_csv_batches
 from nextfold.table.labels import arrow_text
 
 
@@ -16,18 +16,7 @@ def write_batches(
     frames: Iterable[pd.DataFrame], path: str | Path, format: Literal["csv", "parquet"]
 ) -> int:
     """Write one or more frames of the same columns, without their index. Return the row count."""
-    return (_write_parquet if format == "parquet" else _write_csv)(frames, path)
-
-
-def _write_csv(frames: Iterable[pd.DataFrame], path: str | Path) -> int:
-    rows = 0
-    with open(path, "wb") as file:
-        for number, frame in enumerate(frames):
-            if number == 0:
-                file.write(csv_header(frame))
-            file.writelines(csv_lines(frame))
-            rows += len(frame)
-    return rows
+    return (_write_parquet if format == "parquet" else write_csv_batches)(frames, path)
 
 
 def _write_parquet(frames: Iterable[pd.DataFrame], path: str | Path) -> int:

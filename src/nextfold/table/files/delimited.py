@@ -18,8 +18,8 @@ from nextfold.settings.table import ReadSettings
 from nextfold.table import limits
 from nextfold.table.files.dialect import Dialect, find_dialect
 from nextfold.table.files.formats import open_unpacked
-from nextfold.table.files.layout import data_frame, reach
-from nextfold.table.files.text_file import measure, open_lines, refuse_zero_bytes
+from nextfold.table.files.layout import data_frame, filled_width
+from nextfold.table.files.text_file import count_lines, open_lines, refuse_zero_bytes
 from nextfold.table.names import counted
 from nextfold.table.values.numbers import plain_kind
 
@@ -44,7 +44,7 @@ def read_delimited(
 
     Cells are text, but a ``numeric`` column may come as numbers if that loses nothing.
     """
-    line_count = measure(path, is_held_whole=True)
+    line_count = count_lines(path, is_held_whole=True)
     dialect = find_dialect(path, options, wanted)
     limits.check_shape(dialect.source, line_count - dialect.skipped, len(dialect.header))
     lines: range | np.ndarray = range(dialect.skipped + 1, line_count + 1)
@@ -66,7 +66,7 @@ def delimited_batches(
     path: Path, options: ReadSettings, wanted: Collection[str], most_rows: int
 ) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
     """The cells as text, in at least one batch. Blank rows are kept."""
-    measure(path, is_held_whole=False)
+    count_lines(path, is_held_whole=False)
     dialect = find_dialect(path, options, wanted)
     footer = options.footer_rows or 0
     for block in _blocks(dialect, footer, most_rows, trim_end=len(dialect.header) > 1):
@@ -192,7 +192,7 @@ def _tidy(
     reader = csv.reader(text, delimiter=dialect.separator, skipinitialspace=True, strict=True)
     tidy = io.StringIO()
     writer = csv.writer(tidy, delimiter=dialect.separator)
-    width, needed = len(dialect.header), reach(dialect.header)
+    width, needed = len(dialect.header), filled_width(dialect.header)
     lines, filled = [], 0
     uneven: list[tuple[int, int, int]] = []
     while reader.line_num < count:
@@ -204,7 +204,7 @@ def _tidy(
                 f"Cannot read the row at line {line} of {dialect.source}: {error}. A cell that "
                 'starts with a quote must end with one, and a quote inside it is doubled ("").'
             ) from None
-        if last := reach(row):
+        if last := filled_width(row):
             filled += 1
             if last > width or len(row) < needed:
                 uneven.append((filled, line, len(row)))

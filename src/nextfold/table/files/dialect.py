@@ -12,7 +12,7 @@ from typing import Any
 from nextfold.errors import InputError
 from nextfold.settings.table import ReadSettings
 from nextfold.table import limits
-from nextfold.table.files.layout import HEAD_ROWS, find_header, named, reach
+from nextfold.table.files.layout import HEAD_ROWS, filled_width, find_header, named
 from nextfold.table.files.text_file import first_lines
 
 # On a tie the earlier wins: commas also occur in names and numbers, tabs hardly ever.
@@ -50,7 +50,7 @@ def find_dialect(path: Path, options: ReadSettings, wanted: Collection[str]) -> 
     lines, encoding = first_lines(path, given, HEAD_ROWS + (options.header_row or 0))
     separator = options.separator or _find_separator(lines, wanted)
     rows, ends = _split(lines, separator)
-    if not any(map(reach, rows)):
+    if not any(map(filled_width, rows)):
         raise InputError(f'"{path}" is empty. It needs a line of column names, then the rows.')
     if options.header_row and options.header_row > ends[-1]:
         raise InputError(f'--header-row is past the end of "{path}", at line {ends[-1]}.')
@@ -89,7 +89,7 @@ def _find_separator(head: list[str], wanted: Collection[str]) -> str:
     """The separator that shows the wanted names, and cuts the most rows to one width."""
 
     def fit(separator: str) -> tuple[int, int]:
-        rows = [row for row in _split(head, separator)[0] if reach(row)]
+        rows = [row for row in _split(head, separator)[0] if filled_width(row)]
         if not rows:
             return 0, 0
         header = rows[find_header(rows, wanted)]

@@ -16,7 +16,7 @@ HEAD_ROWS = 200
 """How many rows are looked at to find the header."""
 
 
-def reach(row: Sequence[str]) -> int:
+def filled_width(row: Sequence[str]) -> int:
     """The number of cells up to the last one that is filled."""
     return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
 
@@ -28,13 +28,13 @@ def named(row: Sequence[str], wanted: Collection[str]) -> int:
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     """The first row with the wanted names or, failing that, the first as wide as the data."""
-    reaches = [reach(row) for row in rows]
-    usual = Counter(filter(None, reversed(reaches))).most_common(1)
+    widths = [filled_width(row) for row in rows]
+    usual = Counter(filter(None, reversed(widths))).most_common(1)
     if not usual:
         return 0
     filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     most, plain = max(filled), {plain_name(name) for name in wanted}
-    wide = [r >= usual[0][0] and 2 * f > most for r, f in zip(reaches, filled, strict=True)]
+    wide = [r >= usual[0][0] and 2 * f > most for r, f in zip(widths, filled, strict=True)]
     # Titles are few, so the search need not compare every cell of a wide table.
     last = (wide.index(True) if any(wide) else len(rows)) + (20 if most < 100 else 3)
     return max(

@@ -21,7 +21,7 @@ _GIVE_ENCODING = (
 )
 
 
-def measure(path: Path, is_held_whole: bool) -> int:
+def count_lines(path: Path, is_held_whole: bool) -> int:
     """Count the lines, and refuse a file past the limits without holding it in memory."""
     source = f'"{path}"'
     lines = size = unbroken = 0

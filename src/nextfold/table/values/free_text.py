@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from nextfold.ngrams import UNSPACED
 from nextfold.table.labels import canonical, distinct, spread
 
 _FEW_VALUES = 10
@@ -14,8 +15,7 @@ _MANY_VALUES = 50
 _MANY_NAMES = 200
 _SAMPLE_VALUES = 1000
 _SENTENCE_WORDS = 4
-# Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between their words.
-_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _WORD_BREAK = re.compile(r"[\s|;,/]+")
 _LIST_BREAK = re.compile(r"\s*[|;,]\s*")
 _LETTER = re.compile(r"[^\W\d_]")

@@ -1,9 +1,13 @@
-"""The experiment file that each run holds, to train again on a newer table."""
+"""How a user makes a run again: by its command, or from its experiment file on a newer table."""
+
+import shlex
+from pathlib import Path
 
 from nextfold.experiment.setup import Experiment
 from nextfold.monitoring.retrain import EXPERIMENT, retrain_command
 from nextfold.records.manifest import DataRecord
-from nextfold.runs.folder import Staged
+from nextfold.runs.folder import Staged, relative_path
+from nextfold.settings.parse import flag
 from nextfold.settings.toml import toml_key
 
 # These belong to one table, one folder or one machine, and would be wrong for the next.
@@ -48,3 +52,34 @@ def save_experiment(experiment: Experiment, data: DataRecord, staged: Staged) ->
     ]
     (staged.path / EXPERIMENT).write_text("\n".join(lines) + "\n", encoding="utf-8")
     return None if in_python else retrain_command(staged.output, settings)
+
+
+def repeat_command(experiment: Experiment, data: DataRecord, output: Path) -> str | None:
+    """The command that repeats the run, unless the run was given what no flag can give."""
+    settings = experiment.problem.settings
+    has_test_frame = data.main_rows < data.rows and not data.test_path
+    if not data.path or has_test_frame:
+        return None
+    if experiment.own_code or experiment.own_folds or settings.engine_options:
+        return None
+    options = settings.model_dump(mode="json", exclude={"output"}, exclude_defaults=True)
+    if settings.test_data:
+        options["test_data"] = relative_path(settings.test_data, Path.cwd())
+    if data.reference_path:
+        options["reference"] = relative_path(output / data.reference_path, Path.cwd())
+    words = ["nextfold", "run", relative_path(output / data.path, Path.cwd())]
+    for key, value in options.items():
+        if isinstance(value, bool) and key != "positive":
+            words.append(flag(key if value else f"no_{key}"))
+            continue
+        for item in value if isinstance(value, list) else [value]:
+            text = str(item).removesuffix(".0") if isinstance(item, float) else str(item)
+            words += [f"{flag(key)}={text}"] if text.startswith("-") else [flag(key), text]
+    return shlex.join(words)
+
+
+def repeat_python(experiment: Experiment, data: DataRecord, output: Path) -> str:
+    """The line of Python that repeats a run which has no command."""
+    arguments = [repr(relative_path(output, Path.cwd())), '"NEW_FOLDER"']
+    arguments += ["data=data"] * (not data.path) + ["trust=True"] * bool(experiment.own_code)
+    return f"nf.reproduce({', '.join(arguments)})"
