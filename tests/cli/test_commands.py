@@ -105,7 +105,7 @@ def test_every_mistake_is_listed_at_once(cli):
         ("run sales.csv --target day --engine-options mode=Explain", "is no flag"),
         ("run sales.csv --target day --total-time-limit 9", "--budget"),
         ("run sales.csv --target day --data sales.csv", "Give one of them"),
-        ("score closed sales.csv", "Give a value for --output."),
+        ("score closed sales.csv --output closed/check", "stays as it is"),
         ("compare", "no runs"),
         ("sweep", "at least one"),
         ("sweep settings/sales.toml --grid budget", "budget=10,60"),

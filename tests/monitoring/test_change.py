@@ -55,3 +55,12 @@ def test_other_groups_are_no_drift_but_a_shift_of_all_is():
 
 def test_a_saved_hash_means_the_same_in_every_release():
     assert hash_labels(["Pump-1", "PUMP 1"]).tolist() == [6546040939798530680] * 2
+
+
+def test_a_common_value_is_named_as_itself():
+    schema = Schema((Column("children", "number"),))
+    bins = learn_bins(pd.DataFrame({"children": [0] * 90 + [1] * 5 + [2] * 5}), schema, None)
+    new = pd.DataFrame({"children": [0] * 60 + [1] * 20 + [2] * 20})
+    (found,) = measure_drift(bins, new, schema, None, {}, are_groups=False)
+    assert found.description == "0 in 90% of the training rows, and 60% now"
+    assert found.distance == pytest.approx(0.3)

@@ -83,6 +83,7 @@ def test_the_status_is_1_when_worse_and_the_run_stays_as_it_is(grouped, tmp_path
         assert (metrics["change"]["verdict"], metrics["test"]["rows"]) == (verdict, 240)
     page = (tmp_path / "worse/report.html").read_text(encoding="utf-8")
     assert "has got worse than its test score" in page
+    assert "prediction intervals held only" in page
     assert "&lt;b&gt;idle" in page
     assert "<b>idle" not in page
     assert before == {name: checksum(grouped.path / name) for name in list_files(grouped.path)}
@@ -162,6 +163,12 @@ def test_a_run_of_format_1_is_scored_with_its_recorded_table():
     run = nf.load(folder)
     found = run.score(folder / "data.csv").record.test
     assert found.model == pytest.approx(run.metrics["test"]["model"])
+
+
+def test_a_blank_row_is_skipped_and_the_others_keep_their_numbers(grouped, tmp_path):
+    lines = machines(100, 9).to_csv(index=False).splitlines()
+    (tmp_path / "new.csv").write_text("\n".join([*lines[:2], ",,,", *lines[2:]]))
+    assert grouped.score(tmp_path / "new.csv").predictions.row.tolist() == [0, *range(2, 55)]
 
 
 def test_mistakes_name_the_way_out(grouped, rolling):

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 
 from nextfold.sweeps.variants import Axes, expand, listed
 
@@ -75,3 +76,13 @@ def test_a_mistake_is_kept_with_its_experiment(variants, arguments, message):
 
 def test_files_of_one_name_stay_apart():
     assert list(listed(["a/x.toml", "b/x.toml", {"name": "y"}])) == ["x", "x (2)", "y"]
+
+
+def test_the_reference_may_be_an_estimator_but_no_run_folder(tmp_path):
+    def mistake(reference):
+        experiment = {"data": pd.DataFrame({"y": [1]}), "target": "y", "reference": reference}
+        return expand("one", experiment, Axes(), {}, tmp_path)[0].mistake
+
+    (tmp_path / "run.json").touch()
+    assert mistake(DummyRegressor()) is None
+    assert "cannot read another run's folder" in mistake(tmp_path)

@@ -19,7 +19,7 @@ def score(
     data: Path,
     /,
     *,
-    output: Path,
+    output: Path | None = None,
     trust: Trust = False,
     flags: ScoreFlags = None,
     json: Json = False,
@@ -33,7 +33,7 @@ def score(
     data
         A table of newer rows. Without the target, only the drift of the inputs is measured.
     output
-        A new folder for metrics.json and report.html.
+        A new folder for metrics.json and report.html. Default: only print the result.
     """
     from nextfold.runs.run import Run
 

@@ -95,7 +95,6 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     flags: SweepFlags = None,
-    trust: Trust = False,
     json: Json = False,
     unknown: UnknownFlags,
 ) -> Result:
@@ -129,7 +128,6 @@ def sweep(
         workers=workers,
         scheduler=scheduler,
         progress=say,
-        trust=trust,
         **_checked_flags(given(flags) | unknown),
     )
     value = {"output": finished.path, "runs": finished.rows}

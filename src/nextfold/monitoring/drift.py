@@ -151,6 +151,8 @@ def _chance(before: np.ndarray, rows_before: float, now: np.ndarray, rows_now: f
 
 def _describe(column: Column, bins: Bins, shares: np.ndarray, middle: float) -> str:
     place = int(np.abs(shares - bins.shares).argmax())
+    if abs(shares[place] - bins.shares[place]) < 0.01:
+        return "none"
     is_absent, is_category = place == len(shares) - 1, column.kind == "category"
     if is_absent:
         subject = "blank or unseen" if is_category else "blank"
@@ -158,8 +160,7 @@ def _describe(column: Column, bins: Bins, shares: np.ndarray, middle: float) -> 
         measure = "median length" if column.kind == "text" else "median"
         if middle != bins.middle and not np.isnan(middle + bins.middle):
             return f"{measure} {bins.middle:.4g} in training, and {middle:.4g} now"
-        is_top = place == len(bins.marks)
-        subject = f"{'over' if is_top else 'at or just under'} {bins.marks[place - is_top]:.4g}"
+        subject = _bin_name(bins.marks, place)
     elif place < len(bins.marks):
         subject = f'"{column.categories[int(bins.marks[place])]:.60}"'
     else:
@@ -167,3 +168,15 @@ def _describe(column: Column, bins: Bins, shares: np.ndarray, middle: float) -> 
     return (
         f"{subject} in {bins.shares[place]:.0%} of the training rows, and {shares[place]:.0%} now"
     )
+
+
+def _bin_name(marks: np.ndarray, place: int) -> str:
+    if place == len(marks):
+        return f"over {marks[-1]:.4g}"
+    if place and marks[place - 1] == np.nextafter(marks[place], -np.inf):
+        return f"{marks[place]:.4g}"
+    if place + 1 < len(marks) and marks[place] == np.nextafter(marks[place + 1], -np.inf):
+        top = f"under {marks[place + 1]:.4g}"
+    else:
+        top = f"up to {marks[place]:.4g}"
+    return f"over {marks[place - 1]:.4g} and {top}" if place else top

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nextfold.errors import InputError
@@ -22,10 +23,12 @@ _SPELLING = ("missing", "not_missing", "labels")
 class NewData:
     """``frame`` has the inputs. ``table`` has the columns with a role, unless no row has a target.
 
+    Wholly blank rows are gone, and ``positions`` holds the place of the others in the data.
     ``settings`` are the run's, less the options that name a column which the data lacks.
     """
 
     frame: pd.DataFrame
+    positions: np.ndarray
     table: Table | None
     settings: Settings
 
@@ -54,6 +57,9 @@ def read_new_data(
     ]
     whole = replace(schema, columns=(*schema.columns, *others))
     frame = whole.named(read_new_rows(data, whole, manifest.reading, **reading))
+    positions = np.flatnonzero(frame.notna().any(axis=1))
+    if len(positions) < len(frame):
+        frame = frame.take(positions).reset_index(drop=True)
     if not len(frame):
         raise InputError("The data has no rows. Give the rows that came after the run.")
     optional = {name: getattr(settings, name) for name in ("fold_column", "reference")}
@@ -62,9 +68,9 @@ def read_new_data(
         | {"subgroups": tuple(name for name in settings.subgroups if name in frame)}
     )
     if settings.target not in frame or frame[settings.target].isna().all():
-        return NewData(frame, None, settings)
+        return NewData(frame, positions, None, settings)
     table = _table(frame, settings, manifest, spelling)
-    return NewData(frame, table if table.target.notna().any() else None, settings)
+    return NewData(frame, positions, table if table.target.notna().any() else None, settings)
 
 
 def _table(

@@ -65,6 +65,7 @@ def _score(opened: "Run", data: Any, reading: Mapping[str, Any]) -> Monitoring:
         found = predict_all(run, new, keys, np.flatnonzero(own.trained & labelled), rows)
         level, strongest = manifest.calibration.level, metrics.validation.strongest_baseline
         test, predictions = score_rows(found.problem, found.scored, rows, level, strongest)
+        predictions["row"] = new.positions[rows]
         tested, stale = own.tested[rows], _is_stale(run, found, keys)
         change = _change(opened.path, run, found, ~tested & ~stale)
         cautions = list(_cautions(run, new, found, stale))

@@ -63,7 +63,7 @@ def summarise(found: MonitoringMetrics, run: Manifest) -> Summary:
         grounds=grounds,
         tiles=tiles,
         facts=dict((*(_scores(found.test) if found.test else ()), *_rows_and_drift(found))),
-        cautions=found.cautions,
+        cautions=(*_too_narrow(found.test), *found.cautions),
         notes=found.notes,
     )
 
@@ -106,11 +106,24 @@ def _scores(test: Scores) -> Iterator[tuple[str, str]]:
     )
     gain = f"gain {figure(rule.gain)} ({interval(rule.gain_interval)})"
     yield "Simple rule", f"The model scores {scores}; {gain}: {rule.verdict}."
+    bias = test.metrics.get("bias")
+    if bias and bias.model and bias.interval and bias.interval[0] * bias.interval[1] > 0:
+        side = "high" if bias.model > 0 else "low"
+        yield "Bias", f"Too {side} on average: {figure(bias.model)} ({interval(bias.interval)})."
     for name, part in test.parts.items():
         yield words.PARTS[name], f"{figure(part.model)}, on {counted(part.rows, 'row')}."
     if band := test.prediction_interval:
         covered = f"{words.share(band.level)} intervals held {band.coverage:.0%} of the rows"
         yield "Prediction intervals", f"{covered}; mean width {figure(band.mean_width)}."
+
+
+def _too_narrow(test: Scores | None) -> Iterator[str]:
+    band = test.prediction_interval if test else None
+    if band and band.coverage < band.level - 0.1:
+        yield (
+            f"The {words.share(band.level)} prediction intervals held only {band.coverage:.0%} of "
+            "these rows, so do not rely on them."
+        )
 
 
 def _rows_and_drift(found: MonitoringMetrics) -> Iterator[tuple[str, str]]:

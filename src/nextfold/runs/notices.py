@@ -51,13 +51,19 @@ class Notices:
         for message in self.about_columns():
             notify(message)
         if self._too_far_ahead:
-            history = self._predictor.history
-            is_rolling = history and history.horizon and history.is_input
             notify(
                 f"The score may not hold for {counted(self._too_far_ahead, 'row')}: the time lies "
-                "further ahead of the known outcomes than any that was tested."
-                + (" Give newer outcomes with --history, or history=." if is_rolling else "")
+                f"further ahead of the known outcomes than any that was tested. {self._way_out()}"
             )
+
+    def _way_out(self) -> str:
+        history = self._predictor.history
+        if history and history.horizon and history.is_input:
+            return "Give newer outcomes with --history, or history=."
+        if self._model == "all":
+            return "Train again on a newer table."
+        first = "Use" if "all" in self._manifest.models else "Run again with --refit-all, and use"
+        return f"{first} --model all, which also learns from the test period."
 
     def about_columns(self) -> Iterator[str]:
         if self._far or self._blank or self._infinite or self._unseen:

@@ -12,6 +12,7 @@ import cloudpickle
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from nextfold.errors import InputError
+from nextfold.records import MANIFEST
 from nextfold.records.files import plain_json
 from nextfold.settings import Settings, TableSettings
 from nextfold.settings.parse import flag, parse_settings, read_experiment
@@ -138,8 +139,6 @@ def value_text(value: Any) -> str:
 def _keys(experiment: Any) -> dict[str, Any]:
     if isinstance(experiment, str | os.PathLike) and Path(experiment).suffix.lower() == ".toml":
         experiment = read_experiment(Path(experiment))
-        if "trust" in experiment:
-            raise InputError("A file cannot give itself trust. Remove that key, and use --trust.")
     elif not isinstance(experiment, Mapping):
         return {"data": experiment}
     # The sweep decides where its runs go.
@@ -163,13 +162,24 @@ def _combinations(axes: Axes) -> list[dict[str, Any]]:
 
 def _python_objects(options: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        k: v for k, v in options.items() if k in PYTHON_OBJECTS or (k == "metric" and callable(v))
+        key: value
+        for key, value in options.items()
+        if key in PYTHON_OBJECTS
+        or (key == "metric" and callable(value))
+        or (key == "reference" and hasattr(value, "fit"))
     }
 
 
 def _settings(options: Mapping[str, Any]) -> Settings:
-    others = {"trust", *_python_objects(options)}
-    return parse_settings({k: v for k, v in options.items() if k not in others}, Settings)
+    reference = options.get("reference")
+    folder = getattr(reference, "path", reference)
+    if isinstance(folder, str | os.PathLike) and Path(folder, MANIFEST).expanduser().is_file():
+        raise InputError(
+            "A sweep's workers cannot read another run's folder. Leave out --reference, then run "
+            "the winning variant by itself with it."
+        )
+    objects = _python_objects(options)
+    return parse_settings({k: v for k, v in options.items() if k not in objects}, Settings)
 
 
 def _named(variant: Variant) -> Variant:
