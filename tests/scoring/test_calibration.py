@@ -215,3 +215,12 @@ def test_a_run_scores_saves_and_predicts_the_same_limited_numbers(train):
     test = run.metrics["test"]
     assert test["model"] == pytest.approx((saved["actual"] - saved["prediction"]).abs().mean())
     assert test["prediction_interval"]["level"] == 0.8
+
+
+@pytest.mark.parametrize(("offset", "expected"), [(0, [0, 1]), (0.001, [0.3, 0.8])])
+def test_a_quantile_of_counts_is_a_count(train, offset, expected):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.uniform(size=2000)})
+    data["y"] = rng.poisson(data["x"] ** 3) + offset * rng.uniform(size=2000)
+    calibration = train(data, metric="pinball", quantile=0.9).manifest.calibration
+    assert calibration.limit(np.array([0.3, 0.8])).tolist() == expected

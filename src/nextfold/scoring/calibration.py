@@ -40,6 +40,8 @@ class Calibration:
         The share of outcomes that a prediction interval should hold, and the intervals.
     natural_range
         No prediction and no bound leaves it.
+    whole_numbers
+        Predictions are rounded, as a quantile of counts is itself a count.
     input_ranges, validated
         The inputs as training saw them, and the least and greatest validation prediction.
     """
@@ -53,6 +55,7 @@ class Calibration:
     conformal: Conformal = field(default_factory=Conformal)
     new_series: NewSeries | None = None
     natural_range: NaturalRange = field(default_factory=NaturalRange)
+    whole_numbers: bool = False
     input_ranges: tuple[InputRange, ...] = ()
     validated: tuple[float, float] = (0.0, 0.0)
 
@@ -63,7 +66,7 @@ class Calibration:
         outside its range move toward the class frequencies, as far as that input matters.
         """
         if raw.ndim == 1:
-            return self.natural_range.clip(raw)
+            return self.natural_range.clip(raw.round() if self.whole_numbers else raw)
         if conditions.inputs is None or not self.input_ranges:
             return raw
         doubt = np.zeros(len(raw))
@@ -119,6 +122,7 @@ def calibrate(
         calibration = _for_classes(problem, validation)
     else:
         calibration = _for_numbers(problem, validation, schema, conditions)
+        calibration = replace(calibration, whole_numbers=_rounding_helps(problem, validation))
     if schema is None or conditions.inputs is None:
         return calibration
     predicted = calibration.limit(validation.predicted)
@@ -136,6 +140,15 @@ def natural_range(problem: Problem) -> NaturalRange:
         rows = np.random.default_rng(0).permutation(rows)
     groups = table.groups.codes[rows] if table.groups and problem.plan.new_groups else None
     return NaturalRange.of(problem.actual(rows), groups)
+
+
+def _rounding_helps(problem: Problem, validation: Validation) -> bool:
+    """A blend of quantiles falls between the counts, where no true quantile lies."""
+    if problem.metric.objective != "quantile":
+        return False
+    truth, raw = problem.truth(validation.rows), validation.predicted
+    is_count = bool((truth.actual == truth.actual.round()).all())
+    return is_count and truth.loss(problem.metric, raw.round()) < truth.loss(problem.metric, raw)
 
 
 def _for_numbers(
