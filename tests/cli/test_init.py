@@ -61,6 +61,7 @@ def test_a_panel_id_of_any_name_is_suggested_and_doubts_are_shown(capsys):
     assert main(["init", "panel.csv"]) == 0
     printed = capsys.readouterr().out
     assert "Could be the group: Filiale\n" in printed
+    assert 'The file sets the time to "Datum".' in printed
     assert "use --missing -999" in printed
 
 

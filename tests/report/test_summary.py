@@ -89,13 +89,13 @@ def test_the_label_that_was_held_out_is_named():
 def test_plain_automl_gets_its_paired_gain_or_the_reason_for_its_absence():
     automl = RivalComparison(rows=10**6, metric="mae", model=8, **compared("better"))
     ran = record({"engine": EngineSummary(ran=True, best="Linear")}, automl=automl)
-    assert summarise(ran).facts["Engine"] == (
+    assert summarise(ran).facts["mljar-supervised"] == (
         "Plain AutoML on the same folds (Linear) scores 10.0; the model has a gain of 2.00 "
         "(95% interval 1.00 to 3.00): better."
     )
     skipped = EngineSummary(ran=False, reason="It did not run, because a fold lacks a class.")
     facts = summarise(record({"engine": skipped}, {"engine": "auto"})).facts
-    assert facts["Engine"] == skipped.reason
+    assert facts["mljar-supervised"] == skipped.reason
 
 
 @pytest.mark.parametrize(("seconds", "is_said"), [(12.5, False), (31, True)])

@@ -85,6 +85,7 @@ def init(
         f"Could be the time:  {', '.join(map(' + '.join, found.times[:5])) or 'no column'}",
         f"Could be the group: {', '.join(found.groups[:5]) or 'no column'}",
         *([f"Could be the horizon: {horizon}"] if horizon else []),
+        _what_is_set(roles),
         *(f"To check: {doubt}" for doubt in found.reading["doubts"]),
         *(f"To settle before a run: {mistake}" for mistake in found.mistakes),
         "",
@@ -104,6 +105,13 @@ def _suggested_roles(found: "Survey", settings: TableSettings) -> _Roles:
     groups = [settings.group] if settings.group else others
     time_on = bool(settings.time or (times and not settings.group))
     return _Roles(times, groups, time_on, bool(settings.group or (groups and not time_on)))
+
+
+def _what_is_set(roles: _Roles) -> str:
+    candidates = {"time": roles.times[: roles.time_on], "group": roles.groups[: roles.group_on]}
+    chosen = [f'the {role} to "{" + ".join(x[0])}"' for role, x in candidates.items() if x]
+    sets = " and ".join(chosen) or "neither a time nor a group"
+    return f"The file sets {sets}. It holds any other suggestions as comments."
 
 
 def _suggested_horizon(data: Path, settings: TableSettings, roles: _Roles) -> str | None:
@@ -193,7 +201,7 @@ def _experiment(
         "# The model then uses the newest outcomes. With several series, name the group too.",
         toml_key("horizon", horizon or "7d", on=False),
         "",
-        "# No inputs: row numbers, and whatever is not yet known when you predict.",
+        "# Columns to leave out: row numbers, and whatever is not yet known when you predict.",
         toml_key("drop", counters, on=bool(counters)),
         "# Columns whose numbers are codes.",
         toml_key("categorical", [], on=False),

@@ -1,15 +1,21 @@
 """The marks of each chart, from a run's scores."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any
 
 from nextfold.report.canvas import Chart, Mark, Point, chart
 from nextfold.report.tables import rule_scores
 from nextfold.report.words import capital, figure, moment, rule_name
 from nextfold.scoring.results import (
+    Breakdown,
     CurvePoint,
     Decile,
     LeadSlice,
+    PathPoint,
     PeriodSlice,
     ReliabilityBin,
     Sample,
@@ -19,6 +25,9 @@ from nextfold.scoring.results import (
 
 _MOST_DOTS, _MOST_POINTS = 40, 500
 _TALL, _LOW = 320, 200
+_HOLE_STEPS = 4  # A weekend among working days is three steps long, and is no hole.
+_HOLE = 6  # places that are left blank for a hole
+_STEPS_A_DAY = {"Hours": 24, "Days": 1, "Weeks": 1 / 7}
 
 
 def predicted_against_actual(sample: Sample) -> Chart:
@@ -100,51 +109,86 @@ def by_fold(validation: ValidationScores, metric: str, baseline: str) -> Chart:
     return chart("Validation score by fold", ("Fold", metric), marks, whole=(True, False))
 
 
-def by_lead(leads: Sequence[LeadSlice], metric: str, rule: str) -> Chart:
+def lead_label(scores: Breakdown) -> str:
+    """The axis of the leads, in the steps' own unit where that is a usual one."""
+    ahead, steps = scores.ahead, scores.by_lead[-1].last_lead
+    days = ahead.max if ahead and ahead.unit == "days" else math.nan
+    units = (unit for unit, count in _STEPS_A_DAY.items() if math.isclose(days * count, steps))
+    return f"{next(units, 'Steps')} ahead"
+
+
+def by_lead(leads: Sequence[LeadSlice], label: str, metric: str, rule: str) -> Chart:
     places = [each.lead for each in leads]
     marks = [
         _unseen((places[0], 0)),
         *_scores("baseline", capital(rule_name(rule)), places, [each.simple for each in leads]),
         *_scores("model", "Model", places, [each.model for each in leads]),
     ]
-    return chart("Score by lead", ("Steps ahead", metric), marks, whole=(True, False))
+    return chart("Score by lead", (label, metric), marks, whole=(True, False))
 
 
-def bias_by_lead(leads: Sequence[LeadSlice]) -> Chart:
+def bias_by_lead(leads: Sequence[LeadSlice], label: str) -> Chart:
     places = [each.lead for each in leads]
     marks = [
         Mark("line", "guide", [(places[0], 0), (places[-1], 0)], "No bias"),
         *_scores("model", "Model", places, [each.bias for each in leads]),
     ]
-    labels = ("Steps ahead", "Prediction minus actual")
+    labels = (label, "Prediction minus actual")
     return chart("Bias by lead", labels, marks, whole=(True, False))
 
 
-def coverage_by_lead(leads: Sequence[LeadSlice], level: float) -> Chart:
+def coverage_by_lead(leads: Sequence[LeadSlice], label: str, level: float) -> Chart:
     places = [each.lead for each in leads]
     marks = [
         _unseen((places[0], 0), (places[0], 1)),
         Mark("line", "guide", [(places[0], level), (places[-1], level)], "The aim"),
         *_scores("model", "Model", places, [each.coverage for each in leads]),
     ]
-    labels = ("Steps ahead", "Share inside the interval")
+    labels = (label, "Share inside the interval")
     return chart("Coverage by lead", labels, marks, whole=(True, False))
 
 
 def series(path: SeriesPath, target: str) -> Chart:
-    points = list(enumerate(path.points, start=1))
+    """Times are evenly spaced, so that nights and weekends take no room. Holes break the lines."""
+    times = [each.time for each in path.points]
+    marks, places = [], []
+    for number, stretch in enumerate(_stretches(times)):
+        points = [(1 + at + _HOLE * number, path.points[at]) for at in stretch]
+        places += [place for place, _ in points]
+        marks += _series_marks(points)
+    labelled = {mark.role: mark for mark in marks if mark.points}
+    marks = [mark if labelled.get(mark.role) is mark else replace(mark, label="") for mark in marks]
+    title = "Actual and forecast"
+    if path.group is not None:
+        title = f"{path.group} (the {path.chosen_as})"
+    names = {places[place - 1]: text for place, text in _time_ticks(times).items()}
+    return chart(title, ("", target), marks, names=names)
+
+
+def _stretches(times: Sequence[str | float]) -> list[range]:
+    """The places of the times, cut wherever a step is far longer than nearly all others."""
+    numbers = [_seconds(time) if isinstance(time, str) else time for time in times]
+    steps = [later - earlier for earlier, later in pairwise(numbers)]
+    longest = _HOLE_STEPS * sorted(steps)[(len(steps) - 1) * 9 // 10] if steps else 0
+    starts = [at for at, step in enumerate(steps, start=1) if step > longest]
+    return [range(*ends) for ends in pairwise([0, *starts, len(times)])]
+
+
+def _seconds(time: str) -> float:
+    return datetime.fromisoformat(time).replace(tzinfo=UTC).timestamp()
+
+
+def _series_marks(points: Sequence[tuple[int, PathPoint]]) -> list[Mark]:
     ahead = [(place, each) for place, each in points if each.prediction is not None]
     band = [(place, each.upper) for place, each in ahead]
     band += [(place, each.lower) for place, each in reversed(ahead)]
+    actual = [(place, each.actual) for place, each in points]
     forecast = [(place, each.prediction) for place, each in ahead]
-    marks = [
+    return [
         Mark("band", "interval", band, "Interval"),
-        Mark("line", "actual", [(place, each.actual) for place, each in points], "Actual"),
+        Mark("line" if len(actual) > 1 else "dots", "actual", actual, "Actual"),
         Mark("line" if len(ahead) > 1 else "dots", "model", forecast, "Forecast"),
     ]
-    title = "The forecasts" if path.group is None else f"{path.group} (the {path.chosen_as})"
-    names = _time_ticks([each.time for each in path.points])
-    return chart(title, ("", target), marks, names=names)
 
 
 def histogram(distribution: dict[str, Any], metric: str) -> Chart:

@@ -107,11 +107,11 @@ def _engine(record: Record) -> Facts:
         yield "Model", f"Plain AutoML's own, trained on these folds: {engine.best}."
     elif test and test.automl:
         scores = _rival(record, test, test.automl)
-        yield "Engine", f"Plain AutoML on the same folds ({engine.best}) scores {scores}."
+        yield "mljar-supervised", f"Plain AutoML on the same folds ({engine.best}) scores {scores}."
     elif engine.ran:
-        yield "Engine", f"Plain AutoML on the same folds chose {engine.best}."
+        yield "mljar-supervised", f"Plain AutoML on the same folds chose {engine.best}."
     elif mode == "auto" and engine.reason:
-        yield "Engine", engine.reason
+        yield "mljar-supervised", engine.reason
 
 
 def _forecast(record: Record) -> Facts:

@@ -15,7 +15,7 @@ BASELINES = {
     "strongest_of_each_cut": "the one that each cut chose",
     "last_value": "the last known value",
     "same_season_day": "the same time of day",
-    "same_season_week": "the same time of week",
+    "same_season_week": "the same weekday and time",
     "same_season_year": "the same time of year",
     "group_median": "the group's own median",
     "group_rate": "the group's own class rate",
