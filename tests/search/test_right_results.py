@@ -83,7 +83,14 @@ def test_rows_without_a_target_do_not_shift_the_folds(train, machines):
 def test_a_class_absent_from_a_fold_shifts_no_column(train, days, algorithm):
     days["y"] = np.where(days["x"] > 0, "b", "c")
     days.loc[200:215, ["x", "y"]] = 9, "a"
-    run = train(days, time="date", features=["x"], algorithms=algorithm, final_model="average")
+    run = train(
+        days,
+        time="date",
+        features=["x"],
+        algorithms=algorithm,
+        final_model="average",
+        accept="target-leak",
+    )
     new = pd.DataFrame({"x": [1.5, -1.5]})
     assert run.predict(new).tolist() == ["b", "c"]
     assert run.predict_proba(new).sum(axis=1).tolist() == pytest.approx([1, 1])

@@ -20,6 +20,7 @@ from nextfold.search.rows import Rows
 
 _MOST_DENSE_CELLS = 4_000_000
 _MOST_KEPT_CELLS = 1_000_000  # of encoded rows, beside those of the latest candidate
+_ROWS_WORTH_HALVING = 8_000
 _LEAST_COUNT = 0.01  # share of the mean; under the Poisson loss, a prediction of 0 has no score
 
 
@@ -117,7 +118,7 @@ class Fitter:
             rows=rows,
             actual=actual,
             weights=None if weights is None else weights[used] / weights[used].mean(),
-            validation=None if unlabelled is None else encoder(unlabelled),
+            validation=None if unlabelled is None else _compactly(encoder, unlabelled),
             classes=len(seen),
             categories=encoder.coded if isinstance(encoder, TreeEncoder) else 0,
             loss=loss,
@@ -150,6 +151,13 @@ class Fitter:
             return weights
         sizes = np.abs(self.rows.actual)
         return (1 if weights is None else weights) / np.maximum(sizes, 0.01 * sizes.mean())
+
+
+def _compactly(encoder: Encoder, rows: np.ndarray) -> np.ndarray:
+    """Encoded rows. All folds hold theirs at once, so many get single precision."""
+    if len(rows) < _ROWS_WORTH_HALVING:
+        return encoder(rows)
+    return in_blocks(lambda block: encoder(block).astype(np.float32), rows)
 
 
 def _scale(actual: np.ndarray, transform: Transform, context: Context) -> Scale:
