@@ -102,7 +102,8 @@ class Periods:
         if plan.rule == "hybrid":  # The known groups share one start, as in `cut_origins`.
             is_known = ~np.isnan(trained_until)
             later, first = np.fmin.reduce(tested_from[is_known]), np.fmin.reduce(tested_from)
-            tested_from = np.where(np.logical_or(is_known, bool(timing.horizon)), later, first)
+            tested_from[:] = later if timing.horizon else first
+            tested_from[is_known] = later
         hashes = _hash_rows(problem.table.frame.take(plan.test), keys.take(plan.test), schema)
         return cls(groups, trained_until, tested_from, np.sort(hashes))
 
