@@ -182,11 +182,17 @@ def _numbers_would_merge(column: pd.Series, spelling: Spelling) -> bool:
         return False
     if not pc.any(pc.ascii_is_decimal(arrow_text(column)[:_SAMPLE_ROWS])).as_py():
         return False
-    text = pc.unique(distinct(spaced_sample(column))[1])
-    text = text.filter(pc.invert(spelling.is_blank(text)))
-    if not pc.all(pc.ascii_is_decimal(text)).as_py():
-        return False
-    return len(pc.unique(text.cast(pa.float64()))) < len(text)
+    # The sample spares most columns a look at all their values.
+    for rows in (spaced_sample(column), column)[: 1 + spelling.learning]:
+        text = pc.unique(distinct(rows)[1])
+        text = text.filter(pc.invert(spelling.is_blank(text)))
+        if not pc.all(pc.ascii_is_decimal(text)).as_py():
+            return False
+        if len(pc.unique(text.cast(pa.float64()))) < len(text):
+            if rows is column:
+                spelling.learn(column, has_codes=True)
+            return True
+    return spelling.of(column).has_codes
 
 
 def _plain(column: pd.Series) -> pd.Series:

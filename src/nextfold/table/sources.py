@@ -61,7 +61,8 @@ def read_source(
     with read_errors(path):
         match find_format(path):
             case "csv":
-                frame, record = read_delimited(path, options, wanted, numeric)
+                zeros = recorded is None or "padded_digits" in recorded
+                frame, record = read_delimited(path, options, wanted, numeric, keep_zeros=zeros)
             case "parquet":
                 frame = _columns_only(to_frame(read_parquet(path), exact), wanted)
                 record = {"format": "parquet"}

@@ -19,7 +19,12 @@ from nextfold.table import limits
 from nextfold.table.files.dialect import Dialect, find_dialect
 from nextfold.table.files.formats import open_unpacked
 from nextfold.table.files.layout import data_frame, filled_width
-from nextfold.table.files.text_file import count_lines, open_lines, refuse_zero_bytes
+from nextfold.table.files.text_file import (
+    count_lines,
+    may_hold_padded_digits,
+    open_lines,
+    refuse_zero_bytes,
+)
 from nextfold.table.names import counted
 from nextfold.table.values.numbers import plain_kind
 
@@ -38,18 +43,33 @@ class _Block:
 
 
 def read_delimited(
-    path: Path, options: ReadSettings, wanted: Collection[str], numeric: Callable[[str], bool]
+    path: Path,
+    options: ReadSettings,
+    wanted: Collection[str],
+    numeric: Callable[[str], bool],
+    *,
+    keep_zeros: bool = True,
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The file's cells, and the record of its layout.
 
-    Cells are text, but a ``numeric`` column may come as numbers if that loses nothing.
+    Cells are text, but a ``numeric`` column may come as numbers if that loses nothing. Without
+    ``keep_zeros``, only the first rows are searched for leading zeros.
     """
     line_count = count_lines(path, is_held_whole=True)
     dialect = find_dialect(path, options, wanted)
     limits.check_shape(dialect.source, line_count - dialect.skipped, len(dialect.header))
     lines: range | np.ndarray = range(dialect.skipped + 1, line_count + 1)
-    eligible = [options.decimal != "," and numeric(name) for name in dialect.header]
-    columns = _read_clean(dialect, eligible)
+    kinds = _plain_kinds(dialect, lambda name: options.decimal != "," and numeric(name))
+    record = dialect.record
+    if (
+        keep_zeros
+        and kinds
+        and int in kinds.values()
+        and may_hold_padded_digits(path, dialect.separator)
+    ):
+        kinds = {place: kind for place, kind in kinds.items() if kind is not int}
+        record = record | {"padded_digits": True}
+    columns = None if kinds is None else _read_clean(dialect, kinds)
     if columns is None or len(columns[0]) != len(lines):
         blocks = list(_blocks(dialect, options.footer_rows or 0, _BLOCK_ROWS))
         lines = np.concatenate([block.lines for block in blocks])
@@ -59,7 +79,7 @@ def read_delimited(
         ]
     has_floats = any(pa.types.is_floating(column.type) for column in columns)
     frame, layout = data_frame(dialect.header, columns, lines, options.footer_rows or 0)
-    return frame, dialect.record | layout | ({"decimal": "."} if has_floats else {})
+    return frame, record | layout | ({"decimal": "."} if has_floats else {})
 
 
 def delimited_batches(
@@ -76,27 +96,31 @@ def delimited_batches(
         yield frame, dialect.record | layout
 
 
-def _read_clean(dialect: Dialect, eligible: list[bool]) -> list[pa.ChunkedArray] | None:
-    """The fast path: Arrow reads the file itself, and the columns that start as plain numbers."""
+def _plain_kinds(dialect: Dialect, numeric: Callable[[str], bool]) -> dict[int, type] | None:
+    """The columns that start as plain numbers, by place. None where Arrow cannot read the file."""
     head = [row for row in dialect.head if row]
-    is_even = head and all(len(row) == len(eligible) for row in head)
+    is_even = head and all(len(row) == len(dialect.header) for row in head)
     if not is_even or dialect.spaced_quotes or dialect.encoding != "utf-8":
         return None
+    return {
+        place: kind
+        for place, cells in enumerate(zip(*head[:_TRIAL_ROWS], strict=True))
+        if numeric(dialect.header[place]) and (kind := plain_kind(list(filter(None, cells))))
+    }
+
+
+def _read_clean(dialect: Dialect, kinds: dict[int, type]) -> list[pa.ChunkedArray] | None:
+    """The fast path: Arrow reads the file itself, and the columns of ``kinds`` as numbers."""
 
     def read(numbers: Collection[int]) -> list[pa.ChunkedArray] | None:
         with open_unpacked(dialect.path) as stream:
             return _parse(stream, dialect, skipped=dialect.skipped, numbers=numbers)
 
-    kinds = {
-        place: plain_kind(list(filter(None, cells)))
-        for place, cells in enumerate(zip(*head[:_TRIAL_ROWS], strict=True))
-        if eligible[place]
-    }
-    columns = read({place for place, kind in kinds.items() if kind})
+    columns = read(kinds)
     if columns is None or any(pa.types.is_binary(column.type) for column in columns):
         return None
     # Far below some integers, 1.234 may be a thousand and more.
-    has_commas = dialect.separator != "," or any("," in "".join(row) for row in head)
+    has_commas = dialect.separator != "," or any("," in "".join(row) for row in dialect.head)
     integers = [columns[place] for place, kind in kinds.items() if kind is int]
     shows_points = float in kinds.values() and not has_commas
     if not shows_points and any(pa.types.is_floating(column.type) for column in integers):

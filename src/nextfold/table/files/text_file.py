@@ -1,10 +1,10 @@
-"""The bytes of a text file: their size, their lines and their decoding."""
+"""The bytes of a text file: their size, their lines, their decoding and any padded digits."""
 
 import codecs
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from nextfold.table import limits
 from nextfold.table.files.formats import open_unpacked
 
 _BLOCK_BYTES = 500_000
+_LONGEST_NUMBER = 100  # bytes of a block that are searched again with the next
 _GIVE_ENCODING = (
     "Give its encoding: --encoding cp1252 is usual for files from Windows, and "
     "--encoding utf-16-le for UTF-16 with no byte-order mark."
@@ -36,6 +37,22 @@ def count_lines(path: Path, is_held_whole: bool) -> int:
             limits.check_limit(source, size, limits.MAX_BYTES, "unpacked bytes")
             limits.check_limit(source, lines + unfinished - 1, limits.MAX_ROWS, "rows")
     return lines + unfinished
+
+
+def may_hold_padded_digits(path: Path, separator: str) -> bool:
+    """Whether any cell may be digits with a leading zero, such as 007. None is ever missed."""
+    is_edge = np.isin(np.arange(256), list(f'{separator}\n\r\t "'.encode()))
+    carried = b""
+    for block in chain(_blocks(path), [b"\n"]):
+        data = np.frombuffer(carried + block + b"?", np.uint8)
+        is_digit = data - np.uint8(ord("0")) < 10
+        before = np.flatnonzero((data[1:-1] == ord("0")) & is_digit[2:] & ~is_digit[:-2])
+        ends = before[is_edge[data[before]]] + 2
+        while len(ends := ends[is_digit[ends]] + 1):
+            if is_edge[data[ends]].any():
+                return True
+        carried = (carried + block)[-_LONGEST_NUMBER:]
+    return False
 
 
 def first_lines(path: Path, encoding: str, count: int) -> tuple[list[str], str]:

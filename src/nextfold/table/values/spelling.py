@@ -58,6 +58,7 @@ class ColumnSpelling:
     first_year: int | None = None
     has_short_years: bool = False
     unit: str | None = None
+    has_codes: bool = False
 
 
 @dataclass
