@@ -51,6 +51,7 @@ def _absolute_error(
 def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
     import lightgbm
 
+    binned, validation = _binned(data, params["max_bin"])
     params = {
         "objective": _OBJECTIVES.get(data.objective, data.objective),
         "alpha": data.loss.quantile,
@@ -65,7 +66,6 @@ def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
         "histogram_pool_size": 64,
         "min_data_per_group": min(50, max(2, len(data.rows) // 100)),
     } | params
-    binned, validation = _binned(data, params["max_bin"])
     booster = lightgbm.Booster(params, binned)
     if validation is not None:
         booster.add_valid(validation, "")
@@ -107,7 +107,7 @@ def _binned(data: TrainingSet, bins: int) -> tuple[Any, Any]:
             unlabelled = np.ones(len(data.validation))
             validation = binned.create_valid(data.validation, unlabelled, params=params)
         data.binned[bins] = binned, validation
-    return data.binned[bins]  # type: ignore[no-any-return]
+    return data.binned[bins]
 
 
 def _room_to_split(params: Params, rows: int) -> Params:
