@@ -18,7 +18,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from nextfold.errors import InputError
-from nextfold.records.files import read_json
 from nextfold.runs.locks import LockedError, locked
 from nextfold.runs.run import Run, Which
 from nextfold.table.sources import as_pandas
@@ -102,6 +101,7 @@ class _Nextfold(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Return a number or a label for each row."""
         rows = self._new_rows(X)
         return self.run_.predict(rows, model=self.model_).to_numpy(copy=True)
 
@@ -139,20 +139,22 @@ class _Nextfold(BaseEstimator):
 
 
 class NextfoldRegressor(RegressorMixin, _Nextfold):
-    __doc__ = f"nextfold's search and final model, for a quantity.\n{_Nextfold.__doc__}"
+    __doc__ = f"A scikit-learn regressor that runs nextfold's search.\n{_Nextfold.__doc__}"
     _task = "regression"
 
 
 class NextfoldClassifier(ClassifierMixin, _Nextfold):
-    __doc__ = f"nextfold's search and final model, for classes.\n{_Nextfold.__doc__}"
+    __doc__ = f"A scikit-learn classifier that runs nextfold's search.\n{_Nextfold.__doc__}"
     _task = "multiclass"  # two classes make it binary
 
     @property
     def classes_(self) -> np.ndarray:
+        """The labels of the classes, sorted."""
         target = self.run_.target
         return target.decode(np.arange(len(target.classes)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each row's probabilities, in the order of ``classes_``."""
         rows = self._new_rows(X)
         return self.run_.predict_proba(rows, model=self.model_).to_numpy(copy=True)
 
@@ -192,9 +194,9 @@ def _listed(names: Any) -> list[Any]:
 
 
 def _warn_of_leak(run: Run) -> None:
-    from nextfold.audit import Finding
+    from nextfold.report.record import Record
 
-    for finding in (Finding(**each) for each in read_json(run.path / "audit.json")):
+    for finding in Record.read(run.path).findings:
         if finding.id == _LEAK and finding.accepted:
             warnings.warn(
                 f"Any score of this estimator may be false. {finding.message}", stacklevel=3

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nextfold.cli.flags import SECTIONS, describe, has_flag, section_of
+from nextfold.cli.flags import SECTIONS, has_flag, help_text, section_of
 from nextfold.settings import Settings
 from nextfold.settings.parse import flag
 
@@ -17,7 +17,7 @@ def expected_page():
             if section_of(name) is section:
                 off = f", `{flag('no_' + name)}`" if setting.annotation is bool else ""
                 spelled = flag(name) if has_flag(name) else name
-                lines.append(f"| `{spelled}`{off} | {describe(setting)} |")
+                lines.append(f"| `{spelled}`{off} | {help_text(setting)} |")
     return "\n".join(lines) + "\n"
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import nextfold as nf
 from nextfold.engine import processes
-from nextfold.engine.folder import Trained
+from nextfold.engine.folder import FinishedModel
 from nextfold.experiment import automl, score_later
 from nextfold.experiment.automl_candidate import as_candidate
 
@@ -88,7 +88,7 @@ def test_it_is_skipped_inside_a_sweep_and_where_it_is_not_installed(auto, machin
 
 def test_a_boosted_winner_needs_no_other_library_unless_it_was_asked_for():
     params = {"eta": 0.075, "max_depth": 4, "subsample": 0.8, "max_rounds": 10_000}
-    winner = Trained("4_Default_Xgboost", "Xgboost", params, {}, 1.0, np.empty(0))
+    winner = FinishedModel("4_Default_Xgboost", "Xgboost", params, {}, 1.0, np.empty(0))
     candidate = as_candidate(winner, ())
     assert candidate.algorithm == "LightGBM"
     assert candidate.params == {

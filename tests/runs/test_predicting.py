@@ -134,6 +134,14 @@ def test_by_group_pools_probabilities_across_batches_and_then_decides(
     assert pooled.prediction.tolist() == np.where(means >= 0.3, "high", "low").tolist()
 
 
+@pytest.mark.filterwarnings("ignore::nextfold.PredictionNotice")
+def test_by_group_joins_the_spellings_of_an_id_as_training_does(runs):
+    rows, _, run = runs
+    spelled = rows.head(4).assign(shop=["Pump-1", "PUMP 1", "pump-2", "pump_1"])
+    pooled = run.predict_frame(spelled, by_group=True)
+    assert (pooled.shop.tolist(), pooled.rows.tolist()) == (["Pump-1", "pump-2"], [3, 1])
+
+
 def test_the_leading_reasons_add_up_to_the_prediction(runs):
     table = runs[1].predict_frame(runs[0].tail(5).assign(price=8.9), reasons=1)
     assert set(table.reason_1) == {"price"}

@@ -9,7 +9,7 @@ import pytest
 import nextfold as nf
 from nextfold.process import CAN_FORK, Process, ProcessError
 from nextfold.runs import reload
-from nextfold.runs.predictor import Period
+from nextfold.runs.predictor import ScoredPeriod
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def check(made):
 
     def check(change, folder=made / "scored"):
         with reload.ReloadCheck() as other:
-            other.start(folder, Period(rows))
+            other.start(folder, ScoredPeriod(rows))
             return other.finish(change(predicted))
 
     return check

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyRegressor
 
-from nextfold.sweeps.variants import Axes, expand, listed
+from nextfold.sweeps.variants import Axes, by_name, expand
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_a_mistake_is_kept_with_its_experiment(variants, arguments, message):
 
 
 def test_files_of_one_name_stay_apart():
-    assert list(listed(["a/x.toml", "b/x.toml", {"name": "y"}])) == ["x", "x (2)", "y"]
+    assert list(by_name(["a/x.toml", "b/x.toml", {"name": "y"}])) == ["x", "x (2)", "y"]
 
 
 def test_the_reference_may_be_an_estimator_but_no_run_folder(tmp_path):

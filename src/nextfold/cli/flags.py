@@ -60,7 +60,7 @@ def from_text(name: str, value: Any) -> Any:
     return value
 
 
-def describe(setting: FieldInfo) -> str:
+def help_text(setting: FieldInfo) -> str:
     """A setting's help: its docstring, its choices and its default."""
     sentences = [" ".join((setting.description or "").split())]
     takes_numbers = int in _kinds(setting.annotation)
@@ -85,7 +85,7 @@ def _flag(name: str) -> Any:
     kind = _kinds(setting.annotation)[0]
     many = get_origin(kind) is tuple
     parameter = Parameter(
-        help=describe(setting),
+        help=help_text(setting),
         group=section_of(name),
         consume_multiple=(1, None) if many else None,
         metavar=None if kind is bool else "VALUE..." if many else "VALUE",

@@ -5,7 +5,7 @@ from typing import Literal
 
 from nextfold.cli.dispatch import Json, Trust
 from nextfold.cli.flags import given
-from nextfold.cli.output import Result, collected_notices
+from nextfold.cli.output import Result, collected_notices, written_result
 from nextfold.cli.predict import ReadFlags
 
 
@@ -38,22 +38,8 @@ def forecast(
     """
     from nextfold.runs.outputs import write_table
     from nextfold.runs.run import Run
-    from nextfold.table.names import counted
 
     loaded = Run(run, trust=trust)
     with collected_notices() as notices:
         rows = write_table([loaded.forecast(data, future, model=model, **given(flags))], output)
-    described = loaded.describe_model(model)
-    lines = [
-        described,
-        *(f"Notice: {notice}" for notice in notices),
-        f"Wrote {counted(rows, 'row')} to {output}",
-    ]
-    value = {
-        "output": output.expanduser().absolute(),
-        "rows": rows,
-        "model": model,
-        "description": described,
-        "notices": notices,
-    }
-    return Result("\n".join(lines), value)
+    return written_result(loaded, model, output, rows, notices)

@@ -6,12 +6,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from nextfold.errors import PredictionNotice
 
 if TYPE_CHECKING:
-    from nextfold.runs.run import Run
+    from nextfold.runs.run import Run, Which
 
 # A name from a file must not steer the terminal.
 _CONTROLS = {
@@ -31,6 +32,28 @@ class Result:
 def run_result(run: "Run") -> Result:
     """A finished run's summary, and where it is."""
     return Result(run.summary(), {"output": run.path, **run.metrics})
+
+
+def written_result(
+    run: "Run", model: "Which", output: Path, rows: int, notices: list[str]
+) -> Result:
+    """Which model predicted, its notices, and the file that was written."""
+    from nextfold.table.names import counted
+
+    described = run.describe_model(model)
+    lines = [
+        described,
+        *(f"Notice: {notice}" for notice in notices),
+        f"Wrote {counted(rows, 'row')} to {output}",
+    ]
+    value = {
+        "output": output.expanduser().absolute(),
+        "rows": rows,
+        "model": model,
+        "description": described,
+        "notices": notices,
+    }
+    return Result("\n".join(lines), value)
 
 
 def say(text: str, stream: TextIO | None = None) -> None:

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from nextfold.cli.dispatch import Json, Trust
 from nextfold.cli.flags import flags_for, given
-from nextfold.cli.output import Result, collected_notices
+from nextfold.cli.output import Result, collected_notices, written_result
 from nextfold.settings.table import ReadSettings
 
 if TYPE_CHECKING:
@@ -55,7 +55,6 @@ def predict(
         The model that was tested, or the unscored one that --refit-all trained on all rows.
     """
     from nextfold.runs.run import Run
-    from nextfold.table.names import counted
 
     loaded = Run(run, trust=trust)
     with collected_notices() as notices:
@@ -69,17 +68,4 @@ def predict(
             model=model,
             **given(flags),
         )
-    described = loaded.describe_model(model)
-    lines = [
-        described,
-        *(f"Notice: {notice}" for notice in notices),
-        f"Wrote {counted(rows, 'row')} to {output}",
-    ]
-    value = {
-        "output": output.expanduser().absolute(),
-        "rows": rows,
-        "model": model,
-        "description": described,
-        "notices": notices,
-    }
-    return Result("\n".join(lines), value)
+    return written_result(loaded, model, output, rows, notices)

@@ -9,16 +9,18 @@ from cyclopts import Parameter
 from nextfold.cli.dispatch import Json, Trust
 from nextfold.cli.output import Result, run_result
 
-Data = Annotated[Path | None, Parameter(help="The run's table, if it has moved.")]
-TestData = Annotated[Path | None, Parameter(help="Its test table, if it had one that has moved.")]
+MovedData = Annotated[Path | None, Parameter(help="The run's table, if it has moved.")]
+MovedTestData = Annotated[
+    Path | None, Parameter(help="Its test table, if it had one that has moved.")
+]
 
 
 def test(
     run: Path,
     /,
     *,
-    data: Data = None,
-    test_data: TestData = None,
+    data: MovedData = None,
+    test_data: MovedTestData = None,
     trust: Trust = False,
     json: Json = False,
 ) -> Result:
@@ -35,7 +37,7 @@ def test(
 
 
 def verify(
-    run: Path, /, *, data: Data = None, test_data: TestData = None, json: Json = False
+    run: Path, /, *, data: MovedData = None, test_data: MovedTestData = None, json: Json = False
 ) -> Result:
     """Check a run's files, scores and splits. Loads no model, so it is safe on anyone's folder.
 
@@ -55,8 +57,8 @@ def reproduce(
     /,
     *,
     output: Path | None = None,
-    data: Data = None,
-    test_data: TestData = None,
+    data: MovedData = None,
+    test_data: MovedTestData = None,
     trust: Trust = False,
     json: Json = False,
 ) -> Result:

@@ -38,7 +38,7 @@ _FOR_READERS = {".csv", ".log", ".md", ".png", ".svg", ".txt", ".html"}
 
 
 @dataclass(frozen=True)
-class Trained:
+class FinishedModel:
     """A model that the engine finished.
 
     ``predicted`` holds its predictions for the validation rows, one fold after another.
@@ -59,7 +59,7 @@ def finished_names(folder: Path) -> list[str]:
     return sorted(names, key=lambda name: (name == "Ensemble", name.split("_")[0].zfill(9)))
 
 
-def read_model(folder: Path, name: str, job: Job) -> Trained:
+def read_finished(folder: Path, name: str, job: Job) -> FinishedModel:
     if name == "Ensemble":
         saved = _read(folder / name / "ensemble.json")
         algorithm, params = name, {}
@@ -73,7 +73,7 @@ def read_model(folder: Path, name: str, job: Job) -> Trained:
     # The file has no row numbers, but it is sorted by them.
     table = pd.read_csv(folder / saved["predictions_fname"])
     predicted = job.handover.predictions(table)[job.validated.argsort().argsort()]
-    return Trained(name, algorithm, params, members, saved["train_time"], predicted)
+    return FinishedModel(name, algorithm, params, members, saved["train_time"], predicted)
 
 
 def failures(folder: Path) -> dict[str, str]:
@@ -83,7 +83,7 @@ def failures(folder: Path) -> dict[str, str]:
     return dict(re.findall(r"^## Error for (.+)\n\n(.*)", text, re.MULTILINE))
 
 
-def settle(folder: Path, job: Job, models: Sequence[Trained], best: Trained) -> bool:
+def settle(folder: Path, job: Job, models: Sequence[FinishedModel], best: FinishedModel) -> bool:
     """Make the folder hold the finished ``models`` alone, and predict with ``best``.
 
     Returns whether the engine's own leaderboard says something else.
@@ -158,7 +158,7 @@ def discard(folder: Path) -> None:
     folder.with_name(LOG).unlink(missing_ok=True)
 
 
-def archive(folder: Path, best: Trained) -> bytes:
+def archive(folder: Path, best: FinishedModel) -> bytes:
     """The files that predicting needs, zipped."""
     paths = [folder / name for name in ("params.json", "data_info.json", "golden_features.json")]
     for name in sorted({best.name, *best.members}):

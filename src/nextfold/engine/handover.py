@@ -14,9 +14,8 @@ import pandas as pd
 
 from nextfold.features import Inputs
 from nextfold.saving import saved
+from nextfold.splits.plan import Cut
 from nextfold.table import Column, Target
-
-Cut = tuple[np.ndarray, np.ndarray]
 
 # The engine escapes nothing in its pages and CSV files. This is what could be markup or a formula.
 _UNSAFE = re.compile(r"[^\w .()%/+-]|^\W")

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from nextfold.engine import options
-from nextfold.engine.handover import Cut, Handover
+from nextfold.engine.handover import Handover
 from nextfold.engine.texts import common_words_only
 from nextfold.features import Inputs
+from nextfold.splits.plan import Cut
 from nextfold.table import Column, Target
 
 

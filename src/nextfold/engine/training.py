@@ -9,7 +9,7 @@ import pandas as pd
 
 from nextfold.engine import folder as files
 from nextfold.engine import processes, worker
-from nextfold.engine.folder import Trained
+from nextfold.engine.folder import FinishedModel
 from nextfold.engine.handover import plain_names
 from nextfold.engine.job import Job, UnsuitableError, failure
 from nextfold.engine.model import AutoMLModel
@@ -31,21 +31,23 @@ class Scorer:
 
 
 @dataclass(frozen=True)
-class Result:
+class EngineFit:
     """``models`` are in the order of their training, and ``ranked`` from the best down."""
 
-    models: list[Trained]
-    ranked: list[Trained]
+    models: list[FinishedModel]
+    ranked: list[FinishedModel]
     model: AutoMLModel
     failures: dict[str, str]
     interrupted: bool
 
     @property
-    def best(self) -> Trained:
+    def best(self) -> FinishedModel:
         return self.ranked[0]
 
 
-def train_engine(job: Job, folder: Path, scorer: Scorer, should_stop: Callable[[], bool]) -> Result:
+def train_engine(
+    job: Job, folder: Path, scorer: Scorer, should_stop: Callable[[], bool]
+) -> EngineFit:
     """Fit into the new ``folder``, with the log beside it, until done or ``should_stop()``.
 
     Raises `UnsuitableError` if no model was finished.
@@ -55,7 +57,7 @@ def train_engine(job: Job, folder: Path, scorer: Scorer, should_stop: Callable[[
     if not has_useful_model(job, folder):
         errors = [f"{name} failed: {error}" for name, error in failures.items()]
         raise UnsuitableError(errors[0] if errors else "it finished no model in its time")
-    models = [files.read_model(folder, name, job) for name in names]
+    models = [files.read_finished(folder, name, job) for name in names]
 
     counted = _unsearched(job)
     # An ensemble of one model is that model.
@@ -65,13 +67,13 @@ def train_engine(job: Job, folder: Path, scorer: Scorer, should_stop: Callable[[
         files.write_leaderboard(folder, _leaderboard(models, scorer), ranked[0].name)
     files.make_portable(folder, job)
     archive = Code(files.archive(folder, ranked[0]))
-    return Result(models, ranked, AutoMLModel(job.handover, archive), failures, interrupted)
+    return EngineFit(models, ranked, AutoMLModel(job.handover, archive), failures, interrupted)
 
 
-def write_report(folder: Path) -> None:
+def write_readme(folder: Path) -> None:
     """Add the engine's ``README.html`` to a trained folder."""
     with processes.borrowed() as process:
-        process.submit(worker.write_report, folder)
+        process.submit(worker.write_readme, folder)
         process.result()
     files.remove_logo(folder)
 
@@ -113,7 +115,7 @@ def _unsearched(job: Job) -> np.ndarray:
     return ~np.isin(job.rows[job.validated], job.cv[0][0])
 
 
-def _leaderboard(models: list[Trained], scorer: Scorer) -> pd.DataFrame:
+def _leaderboard(models: list[FinishedModel], scorer: Scorer) -> pd.DataFrame:
     every_row = np.ones(len(models[0].predicted), bool)
     return pd.DataFrame(
         {

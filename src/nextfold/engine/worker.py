@@ -52,7 +52,7 @@ def fit(
         automl.fit(inputs, target, sample_weight=weights, cv=cv)
 
 
-def write_report(folder: Path) -> None:
+def write_readme(folder: Path) -> None:
     """Have the engine write ``README.html``."""
     from supervised import AutoML
 

@@ -16,7 +16,7 @@ import numpy as np
 from nextfold.engine import options, processes
 from nextfold.engine.folder import discard
 from nextfold.engine.job import Job, UnsuitableError, explain_left_out, make_job
-from nextfold.engine.training import Result, has_useful_model, train_engine, write_report
+from nextfold.engine.training import EngineFit, has_useful_model, train_engine, write_readme
 from nextfold.errors import InputError
 from nextfold.experiment import automl_summary
 from nextfold.experiment.automl_candidate import as_candidate
@@ -269,8 +269,7 @@ def _cells(experiment: Experiment) -> int:
 def _reader(experiment: Experiment) -> Reader:
     """Without our history and n-grams. The engine takes texts as they are."""
     schema = experiment.reader.schema
-    texts = tuple(column.name for column in schema.columns if column.kind == "text")
-    return Reader(schema, texts or None)
+    return Reader(schema, schema.text_names or None)
 
 
 def _make_job(experiment: Experiment, threads: int) -> Job:
@@ -300,10 +299,12 @@ def _as_replay(job: Job, earlier: EngineSummary) -> Job:
     return replace(job, keywords=job.keywords | same | {"total_time_limit": 10**7})
 
 
-def _report_and_predict(experiment: Experiment, result: Result, folder: Path) -> np.ndarray | None:
+def _report_and_predict(
+    experiment: Experiment, result: EngineFit, folder: Path
+) -> np.ndarray | None:
     """Finish the engine's folder, and return its predictions for the test rows."""
     problem, test = experiment.problem, experiment.plan.test
-    write_report(folder)
+    write_readme(folder)
     if not len(test):
         return None
     predicted = result.model(_reader(experiment).inputs(problem.table.frame.take(test)))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from nextfold.engine.folder import Trained
+from nextfold.engine.folder import FinishedModel
 from nextfold.learners import FAMILIES
 from nextfold.search import Candidate
 
@@ -21,7 +21,7 @@ _IN_LIGHTGBM = {
 _MOST_LEAVES = 127
 
 
-def as_candidate(model: Trained, algorithms: Sequence[str]) -> Candidate | None:
+def as_candidate(model: FinishedModel, algorithms: Sequence[str]) -> Candidate | None:
     """None where the run's ``algorithms`` have no counterpart, or there is nothing to learn."""
     algorithm, params = model.algorithm, model.params
     if algorithm in ("Xgboost", "CatBoost") and not algorithms:

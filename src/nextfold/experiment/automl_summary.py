@@ -3,7 +3,7 @@
 import numpy as np
 
 from nextfold.engine.job import Job, UnsuitableError, explain_left_out, failure
-from nextfold.engine.training import Result, Scorer
+from nextfold.engine.training import EngineFit, Scorer
 from nextfold.experiment import search_summary
 from nextfold.records.metrics import EngineSummary, LeaderboardEntry, ModelSummary
 from nextfold.scoring import Problem, Validation, score_distribution
@@ -29,7 +29,7 @@ def scorer(problem: Problem) -> Scorer:
     return Scorer(metric.name, metric.greater_is_better, score)
 
 
-def ran(problem: Problem, job: Job, result: Result) -> EngineSummary:
+def ran(problem: Problem, job: Job, result: EngineFit) -> EngineSummary:
     validated, score = validation(problem, np.empty(0)), scorer(problem).score
     truth, every_row = problem.truth(validated.rows), np.ones(len(validated.rows), bool)
     is_sampled = problem.plan.rule == "monte-carlo"
@@ -58,12 +58,12 @@ def not_run(error: BaseException) -> EngineSummary:
     return EngineSummary(ran=False, reason=f"Plain AutoML did not run, because {why}.")
 
 
-def model(problem: Problem, result: Result) -> ModelSummary:
+def model(problem: Problem, result: EngineFit) -> ModelSummary:
     reason = "That is how plain AutoML predicts."
     return search_summary.model(problem, result.best.members, "average", reason)
 
 
-def _notes(job: Job, result: Result) -> tuple[str, ...]:
+def _notes(job: Job, result: EngineFit) -> tuple[str, ...]:
     """What plain AutoML was kept from doing, or would have passed over in silence."""
     found = [
         f"Plain AutoML could not train {name}: {error}" for name, error in result.failures.items()

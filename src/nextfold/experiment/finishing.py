@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nextfold.features.backtest import tested_rows
+from nextfold.features.backtest import known_while_testing
 from nextfold.features.history import History
 from nextfold.planning import AuditedPlan
 from nextfold.records import Manifest, Metrics, write_manifest, write_metrics
@@ -14,7 +14,7 @@ from nextfold.records.manifest import TEST_PREDICTIONS
 from nextfold.report import write_report
 from nextfold.runs.earlier_tests import earlier_tests
 from nextfold.runs.folder import Staged
-from nextfold.runs.predictor import Period, Predictions
+from nextfold.runs.predictor import Predictions, ScoredPeriod
 from nextfold.runs.reload import ReloadCheck
 from nextfold.sampling import sample
 from nextfold.scoring import (
@@ -38,14 +38,14 @@ def seconds_needed(problem: Problem) -> float:
     return 0.4 + 1e-6 * (passes * len(problem.table.frame) + outputs * len(problem.plan.tested))
 
 
-def test_period(problem: Problem, history: History | None) -> Period:
+def test_period(problem: Problem, history: History | None) -> ScoredPeriod:
     """The test rows, with all that a model with this history learns of before each."""
     table, plan, timing = problem.table, problem.plan, problem.timing
     frame = table.frame.take(plan.test).drop(columns=problem.target.name)
     if history is None or timing is None:
-        return Period(frame)
+        return ScoredPeriod(frame)
     origins = cut_origins(timing, plan.rule, plan.outer).origin
-    return Period(frame, tested_rows(table, plan, history), origins)
+    return ScoredPeriod(frame, known_while_testing(table, plan, history), origins)
 
 
 def start_diagram(plan: AuditedPlan, reload: ReloadCheck) -> Callable[[], bytes]:
@@ -59,13 +59,13 @@ def start_diagram(plan: AuditedPlan, reload: ReloadCheck) -> Callable[[], bytes]
 
 def start_reload(
     problem: Problem, manifest: Manifest, history: History | None, folder: Path, reload: ReloadCheck
-) -> Period:
+) -> ScoredPeriod:
     """Have the fresh process predict the test rows or, while those are closed, some others."""
     if problem.settings.test and len(problem.plan.test):
         period = test_period(problem, history)
     else:
         some = problem.table.frame.take(sample(problem.plan.development, 1_000, 0))
-        period = Period(some.drop(columns=problem.target.name))
+        period = ScoredPeriod(some.drop(columns=problem.target.name))
     write_manifest(folder, manifest)
     reload.start(folder, period)
     return period

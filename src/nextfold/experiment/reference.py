@@ -9,7 +9,7 @@ from nextfold.errors import InputError
 from nextfold.experiment.setup import Experiment
 from nextfold.features import Reader
 from nextfold.learners.own import train_own
-from nextfold.runs.predictor import Period
+from nextfold.runs.predictor import ScoredPeriod
 from nextfold.runs.run import Run
 from nextfold.splits.origins import cut_origins, visible_rows
 from nextfold.table.names import quoted
@@ -49,11 +49,11 @@ def _of_run(run: Run, experiment: Experiment) -> np.ndarray:
     """It predicts each row from the history that our model has at the same origin."""
     problem, plan = experiment.problem, experiment.plan
     frame, predictor = problem.table.frame, run.predictor("tested")
-    period = Period(frame.take(plan.test))
+    period = ScoredPeriod(frame.take(plan.test))
     if predictor.history and problem.timing and plan.forward:
         origins = cut_origins(problem.timing, plan.rule, plan.outer).origin
         visible = visible_rows(plan.rule, plan.outer, plan.usable)
-        period = Period(period.frame, frame.take(visible), origins)
+        period = ScoredPeriod(period.frame, frame.take(visible), origins)
     try:
         predicted = predictor.over(period, problem.settings.jobs).values
     except InputError as error:

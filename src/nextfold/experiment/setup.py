@@ -171,7 +171,7 @@ def _reader(table: Table, plan: Plan, settings: Settings, has_candidates: bool) 
     if has_candidates:
         return Reader(schema, _estimator_columns(schema, settings))
     if settings.engine == "only":  # It takes texts as they are.
-        return Reader(schema, tuple(x.name for x in schema.columns if x.kind == "text") or None)
+        return Reader(schema, schema.text_names or None)
     return Reader(schema)
 
 

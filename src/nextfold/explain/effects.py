@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from nextfold.explain.results import Effect, Scale, Shape
+from nextfold.explain.results import Effect, Shape, ShapeScale
 from nextfold.explain.sources import Predict, Source, mix, ordering_values, swap
 from nextfold.features import Inputs
 from nextfold.table import Column, Target
@@ -57,7 +57,7 @@ class _Response:
     ``average`` is the mean prediction over all values, where ``x`` holds only some of them.
     """
 
-    scale: Scale
+    scale: ShapeScale
     x: Sequence[float] | Sequence[str]
     predicted: np.ndarray
     shares: np.ndarray
@@ -174,7 +174,10 @@ class _Probe:
     def _by_calendar(self, source: Source, known: Inputs) -> Iterator[_Response]:
         """Move each row within its own week, or its own day."""
         rows = known.take(slice(_BAR_ROWS))
-        cycles: list[tuple[Scale, int, int]] = [("weekday", _DAY, _WEEK), ("hour", _HOUR, _DAY)]
+        cycles: list[tuple[ShapeScale, int, int]] = [
+            ("weekday", _DAY, _WEEK),
+            ("hour", _HOUR, _DAY),
+        ]
         for scale, step, period in cycles:
             places = (ordering_values(known, source) - _FIRST_MONDAY) % period // step
             seen, counts = np.unique(places, return_counts=True)
@@ -187,7 +190,7 @@ class _Probe:
     def _curve(self, source: Source, known: Inputs) -> _Response:
         values = ordering_values(known, source)
         edges = _edges(values)
-        scale: Scale = "date" if source.kind == "datetime" else "number"
+        scale: ShapeScale = "date" if source.kind == "datetime" else "number"
         if len(edges) < 2:
             return _Response(scale, [], np.empty(0), np.empty(0))
         inside = np.flatnonzero((edges[0] <= values) & (values <= edges[-1]))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Scale = Literal["number", "level", "date", "hour", "weekday", "label", "presence"]
+ShapeScale = Literal["number", "level", "date", "hour", "weekday", "label", "presence"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Shape:
         In the target's units, or in the probability of the class ``label``.
     """
 
-    scale: Scale
+    scale: ShapeScale
     x: tuple[float, ...] | tuple[str, ...]
     changes: tuple[float, ...]
     label: str | None = None

@@ -122,7 +122,7 @@ class Backtest:
         return places, self.history.inputs(keys, origins)
 
 
-def tested_rows(table: Table, plan: Plan, history: History) -> pd.DataFrame | None:
+def known_while_testing(table: Table, plan: Plan, history: History) -> pd.DataFrame | None:
     """What becomes known during the test period, for `History.updated`. None without a horizon."""
     if history.horizon is None:
         return None

@@ -1,9 +1,9 @@
 """Which values have their past kept, and how a frame's rows are read for it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -85,8 +85,7 @@ class Tracking:
         with_ids: bool,
     ) -> "Tracking":
         """Choose from the development ``rows``. ``inputs`` is the schema of the model."""
-        only_keys = {"features": (*settings.time, *settings.group), "drop": ()}
-        keys = Schema.learn(table, rows, settings.model_copy(update=only_keys), group_is_input=True)
+        keys = Schema.of_keys(table, rows, settings)
         weight = settings.weight if table.weights is not None and not table.weights.all() else None
         names = [target.name, *settings.past_only, *filter(None, [settings.label_end, weight])]
         own = Schema.of_columns(table, rows, settings, names)
@@ -113,14 +112,6 @@ class Tracking:
         needed |= {name for track in tracks for name in (track.column, track.by)}
         columns = (c for c in self.schema.columns if c.role != "input" or c.name in needed)
         return replace(self, schema=replace(self.schema, columns=tuple(columns)), tracks=tracks)
-
-    def to_saved(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return values | {"schema": self.schema.to_json()}
-
-    @classmethod
-    def from_saved(cls, schema: dict[str, Any], **values: Any) -> "Tracking":
-        return cls(Schema.from_json(schema), **values)
 
     @cached_property
     def key_schema(self) -> Schema:

@@ -11,7 +11,7 @@ from nextfold.monitoring.known_rows import Periods, RowKeys
 from nextfold.monitoring.reading import NewData
 from nextfold.monitoring.summary import TrainingSummary, recorded_metric
 from nextfold.records import Manifest, Metrics, read_metrics
-from nextfold.runs.predictor import Period, Predictions, RunPredictor
+from nextfold.runs.predictor import Predictions, RunPredictor, ScoredPeriod
 from nextfold.scoring import Metric, Problem, read_reference
 from nextfold.scoring.scored import Scored
 from nextfold.scoring.simple import SimpleRules
@@ -63,7 +63,7 @@ def predict_all(
 ) -> NewScores:
     """Predict the positions ``rows``. ``trained`` holds those of the labelled training rows."""
     problem, has_all_training = _problem(run, data, keys, trained, rows)
-    period, origins = Period(data.frame.take(rows)), None
+    period, origins = ScoredPeriod(data.frame.take(rows)), None
     if isinstance(run.summary.rows, Periods):
         origins = _origins(problem, run.summary.rows, keys.take(rows))
         period = _rolling(period, run, data, problem, origins)
@@ -122,15 +122,15 @@ def _origins(problem: Problem, periods: Periods, keys: RowKeys) -> Origins:
 
 
 def _rolling(
-    period: Period, run: SavedRun, data: NewData, problem: Problem, origins: Origins
-) -> Period:
+    period: ScoredPeriod, run: SavedRun, data: NewData, problem: Problem, origins: Origins
+) -> ScoredPeriod:
     history, plan = run.predictor.history, problem.plan
     if history is None:
         return period
     if history.horizon is None:
         return replace(period, origins=origins.origin)
     visible = visible_rows(plan.rule, plan.folds[0], np.arange(len(data.frame)))
-    return Period(period.frame, data.frame.take(visible), origins.origin)
+    return ScoredPeriod(period.frame, data.frame.take(visible), origins.origin)
 
 
 def _rules_of_time(

@@ -24,7 +24,7 @@ class Monitoring:
     Attributes
     ----------
     record
-        `metrics` as typed values.
+        The content of `metrics`, as dataclasses in place of dicts.
     predictions
         The scored rows, as in a run's ``test_predictions.csv``. None without labels.
     path

@@ -1,6 +1,6 @@
 """What a run keeps of its training rows, so that it can be scored on newer ones without them."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,14 +11,12 @@ from nextfold.errors import InputError
 from nextfold.monitoring import drift
 from nextfold.monitoring.known_rows import Periods, Recognised, RowHashes, RowKeys
 from nextfold.monitoring.saved_rules import SavedRules
-from nextfold.records import read_metrics
-from nextfold.records.files import read_json
+from nextfold.records import read_metrics, read_plan
 from nextfold.runs.recorded import MissingTableError, recorded_table
 from nextfold.sampling import sample
 from nextfold.saving import saved, write_model
 from nextfold.scoring import Metric, Problem, resolve_metric
 from nextfold.scoring.units import time_blocks
-from nextfold.splits import Plan
 from nextfold.table import Column, Schema, Table
 
 if TYPE_CHECKING:
@@ -78,14 +76,6 @@ class TrainingSummary:
             return trained
         return trained | np.isin(keys.groups, self.rules.groups)
 
-    def to_saved(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return values | {"roles": self.roles.to_json()}
-
-    @classmethod
-    def from_saved(cls, roles: dict[str, Any], **values: Any) -> Self:
-        return cls(Schema.from_json(roles), **values)
-
 
 def drift_units(keys: RowKeys, known_groups: bool) -> np.ndarray | None:
     """New groups if the rule asks about those, or else blocks of time, if there is one."""
@@ -115,7 +105,7 @@ def read_summary(run: "Run", data: Any = None) -> TrainingSummary:
             f"rows it trained on, but that table {cause}. Put it "
             'back, or make the run again with "nextfold reproduce RUN --data TABLE".'
         ) from None
-    plan = Plan.from_json(read_json(run.path / "splits.json"))
+    plan = read_plan(run.path)
     problem = Problem(table, plan, settings, run.target, recorded_metric(run))
     strongest = read_metrics(run.path).validation.strongest_baseline
     return TrainingSummary.learn(problem, run.manifest.schema, strongest)
@@ -139,10 +129,7 @@ def _roles(problem: Problem, inputs: Schema) -> Schema:
     table, settings, rows = problem.table, problem.settings, problem.plan.development
     columns: list[Column] = []
     if table.groups or table.times:
-        keys = settings.model_copy(
-            update={"features": (*settings.time, *settings.group), "drop": ()}
-        )
-        columns += Schema.learn(table, rows, keys, group_is_input=True).columns
+        columns += Schema.of_keys(table, rows, settings).columns
     taken = {*inputs.sources, *settings.group, *settings.time}
     single = (settings.target, settings.weight, settings.label_end, settings.fold_column)
     named = (*single, settings.reference, *settings.past_only, *settings.subgroups)

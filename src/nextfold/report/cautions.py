@@ -7,11 +7,12 @@ from nextfold.report.record import Record
 from nextfold.report.verdict import rules_compared
 from nextfold.report.words import capital, counted, figure, rule_name
 from nextfold.scoring.demand import Demand
-from nextfold.scoring.results import Scores
+from nextfold.scoring.results import Coverage, Scores
 
 _FEW_TEST_GROUPS = 10
 _MOST_OUTER_CUTS = 30
 _MOST_SUBGROUPS = 3
+_SHORTFALL = 0.1
 _OVERRUN = 1.1  # of the budget, and a second more: below that, the budget counts as kept
 
 
@@ -52,6 +53,11 @@ def notes(record: Record) -> Iterator[str]:
         yield f"The run took {seconds:,.0f} s, which is over its budget of {budget:g} s."
 
 
+def falls_short(band: Coverage) -> bool:
+    """Whether prediction intervals held far fewer rows than they should."""
+    return band.coverage < band.level - _SHORTFALL
+
+
 def _of_the_test(record: Record, test: Scores) -> Iterator[str]:
     sign = -1 if record.metrics.greater_is_better else 1
     judged = {each.name for each in rules_compared(test, test.baseline_name)}
@@ -74,7 +80,7 @@ def _of_the_test(record: Record, test: Scores) -> Iterator[str]:
             "these dates, and leave out changes that hit all groups at once."
         )
     band = test.prediction_interval
-    if band and band.coverage < band.level - 0.1:
+    if band and falls_short(band):
         yield (
             f"The {words.share(band.level)} prediction intervals held only {band.coverage:.0%} of "
             "the test rows: errors were larger there than on validation."

@@ -47,7 +47,7 @@ def picture(effect: Effect, target: str) -> Picture:
         Mark("dots", "model", points),
     ]
     x_label = {"hour": "Hour of the day", "level": "Recent level"}.get(shape.scale, effect.input)
-    y_label = "Change" if shape.label is None else "Change in points"
+    y_label = f"Change in {target:.20}" if shape.label is None else "Change in points"
     is_whole = all(value.is_integer() for value in x)
     curve = chart(
         effect.input, (x_label, y_label), marks, height=200, names=names, whole=(is_whole, False)

@@ -8,7 +8,7 @@ from nextfold.report.verdict import rules_compared
 from nextfold.report.words import capital, counted, figure, interval, rule_name, span
 from nextfold.scoring.demand import Demand
 from nextfold.scoring.distribution import score_distribution
-from nextfold.scoring.results import Comparison, Evaluation, RivalComparison, Scores
+from nextfold.scoring.results import Comparison, Evaluation, Figure, RivalComparison, Scores
 
 Facts = Iterator[tuple[str, str]]
 
@@ -128,17 +128,21 @@ def _forecast(record: Record) -> Facts:
         text += ", which is the end of training."
     yield "How far ahead", text
     if (bias := scores.metrics.get("bias")) and bias.interval:
-        low, high = bias.interval
-        said = (
-            "Too high on average"
-            if low > 0
-            else "Too low on average"
-            if high < 0
-            else "No clear bias"
-        )
-        yield "Bias", f"{said}: {figure(bias.model)} ({interval(bias.interval)})."
+        yield "Bias", describe_bias(bias)
     inputs = [each.name for each in record.run.schema.columns if each.role == "input"]
     yield "Assumed known in advance", f"{words.listed(inputs) or 'Only the calendar'}."
+
+
+def is_biased(bias: Figure) -> bool:
+    """Whether the interval of the bias excludes zero."""
+    return bias.interval is not None and bias.interval[0] * bias.interval[1] > 0
+
+
+def describe_bias(bias: Figure) -> str:
+    said = "No clear bias"
+    if is_biased(bias) and bias.interval:
+        said = f"Too {'high' if bias.interval[0] > 0 else 'low'} on average"
+    return f"{said}: {figure(bias.model)} ({interval(bias.interval)})."
 
 
 def _validation(record: Record) -> Facts:

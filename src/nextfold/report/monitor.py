@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from nextfold.records import Manifest
 from nextfold.records.monitoring import Change, MonitoringMetrics
 from nextfold.report import words
+from nextfold.report.cautions import falls_short
+from nextfold.report.facts import describe_bias, is_biased
 from nextfold.report.summary import Summary, describe_task
 from nextfold.report.text import as_text
 from nextfold.report.verdict import Tile, rules_compared
@@ -30,21 +32,21 @@ def render_page(found: MonitoringMetrics, run: Manifest) -> str:
 
     page = templates().get_template("monitor.html")
     metric = capital(words.metric_title(found.metric))
-    return page.render(summary=summarise(found, run), found=found, run=run, metric=metric)
+    return page.render(summary=_summary(found, run), found=found, run=run, metric=metric)
 
 
 def render_fragment(found: MonitoringMetrics, run: Manifest) -> str:
     from nextfold.report.page import templates
 
-    return templates().get_template("notebook.html").render(summary=summarise(found, run))
+    return templates().get_template("notebook.html").render(summary=_summary(found, run))
 
 
 def render_text(found: MonitoringMetrics, run: Manifest) -> str:
-    text = as_text(summarise(found, run))
+    text = as_text(_summary(found, run))
     return f"{text}\nTo retrain: {found.retrain}" if found.worse and found.retrain else text
 
 
-def summarise(found: MonitoringMetrics, run: Manifest) -> Summary:
+def _summary(found: MonitoringMetrics, run: Manifest) -> Summary:
     change, drifted = found.change, sum(each.drifted for each in found.drift)
     if change:
         answer, grounds = _ANSWERS[change.verdict].format(change.against), _grounds(found, change)
@@ -106,10 +108,8 @@ def _scores(test: Scores) -> Iterator[tuple[str, str]]:
     )
     gain = f"gain {figure(rule.gain)} ({interval(rule.gain_interval)})"
     yield "Simple rule", f"The model scores {scores}; {gain}: {rule.verdict}."
-    bias = test.metrics.get("bias")
-    if bias and bias.model and bias.interval and bias.interval[0] * bias.interval[1] > 0:
-        side = "high" if bias.model > 0 else "low"
-        yield "Bias", f"Too {side} on average: {figure(bias.model)} ({interval(bias.interval)})."
+    if (bias := test.metrics.get("bias")) and is_biased(bias):
+        yield "Bias", describe_bias(bias)
     for name, part in test.parts.items():
         yield words.PARTS[name], f"{figure(part.model)}, on {counted(part.rows, 'row')}."
     if band := test.prediction_interval:
@@ -119,7 +119,7 @@ def _scores(test: Scores) -> Iterator[tuple[str, str]]:
 
 def _too_narrow(test: Scores | None) -> Iterator[str]:
     band = test.prediction_interval if test else None
-    if band and band.coverage < band.level - 0.1:
+    if band and falls_short(band):
         yield (
             f"The {words.share(band.level)} prediction intervals held only {band.coverage:.0%} of "
             "these rows, so do not rely on them."

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from nextfold.errors import InputError
 from nextfold.records import Metrics, read_manifest, read_metrics
 from nextfold.records.manifest import VALIDATION_PREDICTIONS
+from nextfold.report.text_table import text_table
 from nextfold.report.words import span
 from nextfold.runs.opening import RunLike, open_folder
 from nextfold.scoring import Comparison, compare_validation, read_predictions
@@ -92,7 +93,7 @@ def compare(runs: Iterable[RunLike]) -> Ranking:
                 f"{' and '.join(differing)}, so their validation scores measure different things. "
                 "Compare runs made with the same data, split options, seed and metric."
             )
-    ranked = ranking(folders)
+    ranked = rank_runs(folders)
     for row in ranked.rows[1:]:
         paired = _paired(ranked.best, Path(row["run"]))
         row["behind"], row["behind_interval"] = paired.gain, paired.gain_interval
@@ -101,7 +102,7 @@ def compare(runs: Iterable[RunLike]) -> Ranking:
     return ranked
 
 
-def ranking(folders: Sequence[Path]) -> Ranking:
+def rank_runs(folders: Sequence[Path]) -> Ranking:
     """Rank runs that are known to be comparable."""
     metrics = [read_metrics(folder) for folder in folders]
     ranked = sorted(zip(folders, metrics, strict=True), key=lambda pair: _loss(pair[1]))
@@ -144,22 +145,6 @@ def differences(folders: Sequence[Path]) -> list[str]:
     """What keeps these runs' validation scores from being comparable."""
     first, *others = map(_terms, folders)
     return [name for name in first if any(other[name] != first[name] for other in others)]
-
-
-def text_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
-    """Aligned columns under their names."""
-    lines = [list(columns), *([cell_text(row[name]) for name in columns] for row in rows)]
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-
-
-def cell_text(value: Any) -> str:
-    """A table's cell, for people."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.5g}"
-    return "-" if value is None else str(value)
 
 
 def _terms(folder: Path) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from nextfold.records import Manifest
 from nextfold.runs.folder import new_file
 from nextfold.settings.parse import did_you_mean
 from nextfold.table import write_batches
-from nextfold.table.labels import joined_labels
+from nextfold.table.labels import arrow_text, joined_labels, loose, spread
 from nextfold.table.names import counted, find, index_names
 
 _FORMATS: dict[str, Literal["csv", "parquet"]] = {
@@ -86,7 +86,7 @@ def beside(
     return pd.DataFrame(columns, index=predictions.index, copy=False)
 
 
-def by_group(
+def pooled_by_group(
     batches: Iterator[tuple[pd.DataFrame, pd.DataFrame]], manifest: Manifest
 ) -> pd.DataFrame:
     """One row for each group, in the order of first appearance, from (cells, predictions) pairs.
@@ -102,7 +102,7 @@ def by_group(
         ids = pd.DataFrame(
             {n: c.array for n, c in kept_columns(cells, names, "--by-group").items()}
         )
-        labels = np.asarray(joined_labels([column for _, column in ids.items()]))
+        labels = _group_keys(ids, exact=manifest.settings.labels == "exact")
         if blank := int(pd.isna(labels).sum()):
             raise InputError(
                 f"--by-group: the group id is blank in {counted(blank, 'row')}. "
@@ -119,3 +119,12 @@ def by_group(
     means.insert(0, "rows", rows)
     ids = pd.concat(keys).groupby(level=0, sort=False).first()
     return beside(dict(zip(names, (column for _, column in ids.items()), strict=True)), means)
+
+
+def _group_keys(ids: pd.DataFrame, *, exact: bool) -> np.ndarray:
+    """Equal for the spellings of an id that the run's table takes as one. Blanks stay blank."""
+    labels = joined_labels([column for _, column in ids.items()])
+    text = arrow_text(labels.categories)
+    return spread(
+        np.array((text if exact else loose(text)).to_pylist(), object), labels.codes, None
+    )

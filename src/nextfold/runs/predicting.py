@@ -71,7 +71,7 @@ class Predicting:
         """One table for each batch of the data, or one of all its groups."""
         batches = self._batches(data, layout.reasons)
         if layout.by_group:
-            yield outputs.by_group(batches, self._manifest)
+            yield outputs.pooled_by_group(batches, self._manifest)
         else:
             yield from self._rows(batches, layout)
         self._notices.give()

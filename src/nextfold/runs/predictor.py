@@ -26,7 +26,7 @@ class Predictions:
 
 
 @dataclass(frozen=True)
-class Period:
+class ScoredPeriod:
     """Rows to predict, the labelled rows that become known meanwhile, and each row's origin."""
 
     frame: pd.DataFrame
@@ -96,7 +96,7 @@ class RunPredictor:
         raw = self.model(inputs, threads)
         return Predictions(self.calibration.limit(raw, conditions), conditions)
 
-    def over(self, period: Period, threads: int | None = None) -> Predictions:
+    def over(self, period: ScoredPeriod, threads: int | None = None) -> Predictions:
         """Predict each row of a period from what was known at its origin."""
         knowing = self if period.history is None else self.updated(period.history)
         return knowing(period.frame, threads, period.origins)

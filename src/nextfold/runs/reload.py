@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from nextfold.records.metrics import Reload
-    from nextfold.runs.predictor import Period
+    from nextfold.runs.predictor import ScoredPeriod
 
 T = TypeVar("T")
 
@@ -74,7 +74,7 @@ class ReloadCheck:
         self._process.submit(work)
         return self._process.result
 
-    def start(self, folder: Path, period: Period) -> None:
+    def start(self, folder: Path, period: ScoredPeriod) -> None:
         """Have the other process predict `period` with the run in `folder`. Does not wait."""
         self._unanswered = True
         self._process.submit(_predict, Path(folder).resolve(), period)
@@ -107,7 +107,7 @@ class ReloadCheck:
         return Reload(passed=True, max_abs_difference=difference)
 
 
-def _predict(folder: Path, period: Period) -> np.ndarray:
+def _predict(folder: Path, period: ScoredPeriod) -> np.ndarray:
     from nextfold.runs.run import Run
 
     run = Run(folder, trust=True)

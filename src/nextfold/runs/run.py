@@ -35,7 +35,8 @@ def load(folder: RunLike, *, trust: bool = False) -> "Run":
     ----------
     trust
         Allow a model that holds code: one with your own estimators, or from ``engine="only"``.
-        Such a model is a pickle, which can run anything. A `Run` keeps the trust that it has.
+        Such a model is a pickle, which can run anything. A `Run` that was loaded with
+        trust keeps it.
     """
     return Run(folder, trust=trust or (isinstance(folder, Run) and folder.files.trust))
 
@@ -43,8 +44,9 @@ def load(folder: RunLike, *, trust: bool = False) -> "Run":
 class Run:
     """One finished experiment, and its folder.
 
-    The predicting methods share these parameters. They keep a frame's index, ignore extra columns,
-    and warn with `PredictionNotice` of rows that are unlike those the model was tested on.
+    ``path`` is that folder. The predicting methods keep a frame's index, ignore extra columns, and
+    warn with `PredictionNotice` of rows that are unlike those the model was tested on. They share
+    these parameters.
 
     data
         A pandas or polars frame, a list of dicts, one dict, or the path of a file.
@@ -79,7 +81,7 @@ class Run:
     def predict(
         self, data: Any, *, history: Any = None, model: Which | None = None, **reading: Any
     ) -> pd.Series:
-        """Numbers, or labels as the training data had them, at the run's threshold."""
+        """Return numbers, or labels as the training data had them, at the run's threshold."""
         values, index = self._predicting(history, model, reading).values(data)
         if self.target.classes:
             values = self.target.decode(self.manifest.calibration.decide(values))
@@ -118,7 +120,7 @@ class Run:
         Parameters
         ----------
         keep
-            Columns of ``data`` to put before them.
+            Columns of ``data`` to copy into the result.
         by_group
             Give one row for each group: the mean of its rows' numbers or probabilities.
         reasons
@@ -163,8 +165,8 @@ class Run:
     ) -> pd.DataFrame:
         """Predict one horizon ahead for each series, from the newest outcomes in ``data``.
 
-        The rows are made here, with the group, the time, ``lead``, the prediction and its interval.
-        ``future`` holds the planned inputs for them, where the model has any.
+        The result has one row for each series and lead, with the group, the time, ``lead``, the
+        prediction and its interval. ``future`` holds the planned inputs, where the model has any.
         """
         from nextfold.runs.forecast import forecast
 
@@ -173,7 +175,8 @@ class Run:
     def score(self, data: Any, *, output: str | Path | None = None, **reading: Any) -> "Monitoring":
         """Score the tested model on newer rows, and say whether it has got worse.
 
-        Rows that it trained on are left out. Without targets, only the inputs' drift is measured.
+        Returns a `Monitoring`. Rows that the model trained on are left out. Without targets, only
+        the inputs' drift is measured.
 
         Parameters
         ----------

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from nextfold.sampling import sample
 from nextfold.scoring.conformal import Conformal, fit_conformal, quantile
 from nextfold.scoring.spread import Conditions, Residuals
 
@@ -71,9 +72,7 @@ def _sample(problem: Problem, rows: np.ndarray, inputs: int) -> np.ndarray:
     weights = problem.weights(rows)
     places = np.arange(len(rows)) if weights is None else np.flatnonzero(weights)
     most = int(np.clip(_MOST_CELLS // (inputs + 1), _LEAST_ROWS, _MOST_ROWS))
-    if len(places) <= most:
-        return places
-    return np.sort(np.random.default_rng(0).choice(places, most, replace=False))
+    return sample(places, most, 0)
 
 
 def _residuals(

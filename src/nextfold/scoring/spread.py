@@ -11,12 +11,12 @@ from typing import Literal
 
 import numpy as np
 
-Source = Literal["lead", "scale", "prediction"]
+ErrorSource = Literal["lead", "scale", "prediction"]
 
 # The prior mean and standard deviation of each exponent. Errors grow with the square root of the
 # lead in a random walk and not at all in white noise; they grow with the square root of the
 # prediction in counts and in proportion to it in prices.
-_PRIORS: dict[Source, tuple[float, float]] = {
+_PRIORS: dict[ErrorSource, tuple[float, float]] = {
     "lead": (0.3, 0.2),
     "scale": (0.7, 0.4),
     "prediction": (0.3, 0.3),
@@ -75,7 +75,7 @@ class Residuals:
         )
 
 
-def _values(source: Source | int, predicted: np.ndarray, conditions: Conditions) -> np.ndarray:
+def _values(source: ErrorSource | int, predicted: np.ndarray, conditions: Conditions) -> np.ndarray:
     """A source by name, or an input by its position. NaN where the caller does not know it."""
     if source == "prediction":
         return predicted
@@ -90,7 +90,7 @@ def _values(source: Source | int, predicted: np.ndarray, conditions: Conditions)
 class Power:
     """The factor ``(value / typical) ** exponent``. A value counts as at least ``floor``."""
 
-    source: Source
+    source: ErrorSource
     typical: float
     floor: float
     exponent: float = 0.0
@@ -107,7 +107,7 @@ class Power:
 class Steps:
     """One factor for each bin up to and including an edge, one above them, and one for NaN."""
 
-    source: Source | int
+    source: ErrorSource | int
     edges: tuple[float, ...]
     factors: tuple[float, ...] = ()
 
@@ -189,7 +189,11 @@ def _fit_powers(errors: np.ndarray, residuals: Residuals) -> tuple[Power, ...]:
 
 
 def _possible_steps(residuals: Residuals, kinds: Mapping[int, str]) -> Iterator[Steps]:
-    sources: dict[Source | int, str] = {"prediction": "number", "scale": "number", "lead": "lead"}
+    sources: dict[ErrorSource | int, str] = {
+        "prediction": "number",
+        "scale": "number",
+        "lead": "lead",
+    }
     for source, kind in (sources | dict(kinds)).items():
         values = _values(source, residuals.predicted, residuals.conditions)
         if not len(values := values[~np.isnan(values)]):

@@ -19,18 +19,18 @@ Span = tuple[Any, Any]  # the first and last time of a scored period, both inclu
 
 
 @dataclass(frozen=True)
-class Timeline:
+class DistinctTimes:
     """The distinct times of some rows. ``before[i]`` rows are earlier than ``stamps[i]``."""
 
     stamps: np.ndarray
     before: np.ndarray
 
     @staticmethod
-    def of(values: np.ndarray) -> "Timeline":
+    def of(values: np.ndarray) -> "DistinctTimes":
         # Integers sort several times faster than dates.
         keys = values.view(np.int64) if values.dtype.kind == "M" else values
         stamps, counts = np.unique(keys, return_counts=True)
-        return Timeline(stamps.view(values.dtype), np.concatenate([[0], np.cumsum(counts)]))
+        return DistinctTimes(stamps.view(values.dtype), np.concatenate([[0], np.cumsum(counts)]))
 
     def edge_near(self, rows: float) -> int:
         """Return the index of the stamp that has nearest to this many rows before it."""
@@ -82,25 +82,27 @@ def behind(
 def first_test_time(request: Request, rows: np.ndarray, size: float | Duration) -> Any:
     """Return the first time of the test period among ``rows``."""
     timing, stated = request.timing, request.settings.test_start
-    line = Timeline.of(timing.values[rows])
-    if len(line.stamps) == 1:
+    distinct = DistinctTimes.of(timing.values[rows])
+    if len(distinct.stamps) == 1:
         raise InputError(
             f'Cannot cut by time: "{timing.times.name}" has one value in the rows to cut. '
             "Choose another --time or --split."
         )
     if stated is not None:
-        edge = int(np.searchsorted(line.stamps, parse_moment(stated, timing.times, "--test-start")))
+        edge = int(
+            np.searchsorted(distinct.stamps, parse_moment(stated, timing.times, "--test-start"))
+        )
     else:
-        edge = line.edge_back(size, 1, timing.slack)
+        edge = distinct.edge_back(size, 1, timing.slack)
         if not isinstance(size, Duration):
-            edge = int(np.clip(edge, 1, len(line.stamps) - 1))
-    if not 0 < edge < len(line.stamps):
+            edge = int(np.clip(edge, 1, len(distinct.stamps) - 1))
+    if not 0 < edge < len(distinct.stamps):
         option = "test_size" if stated is None else "test_start"
         raise InputError(
             f"{flag(option)} leaves no {'test' if edge else 'development'} rows: "
-            f"{_extent(timing, line.stamps)}. Choose a {flag(option)} within that."
+            f"{_extent(timing, distinct.stamps)}. Choose a {flag(option)} within that."
         )
-    return line.stamps[edge]
+    return distinct.stamps[edge]
 
 
 def reserve_later(request: Request) -> Fold:
@@ -130,23 +132,23 @@ def forward_folds(
 ) -> list[Fold]:
     """Call ``fold(span, number, count)`` for each validation period, from early to late."""
     timing, count = request.timing, request.fold_count(rows)
-    line = Timeline.of(timing.values[rows])
+    distinct = DistinctTimes.of(timing.values[rows])
     if request.settings.validation_size is None:
-        edges = _later_half(request, rows, line, count)
+        edges = _later_half(request, rows, distinct, count)
         if timing.horizon and edges:
-            first, last = line.stamps[[edges[0], -1]]
+            first, last = distinct.stamps[[edges[0], -1]]
             fitting = as_number(last - first + timing.slack) + timing.grid.step.length
             if windows := whole_windows(request, fitting / timing.horizon.length, count):
-                edges = _counted_back(line, windows[1], windows[0], timing.slack)
+                edges = _counted_back(distinct, windows[1], windows[0], timing.slack)
     else:
-        edges = _counted_back(line, request.size("validation_size"), count, timing.slack)
+        edges = _counted_back(distinct, request.size("validation_size"), count, timing.slack)
         # A default adds no fold that has less past to train on than rows to score.
         while not request.settings.folds and len(edges) > 2:
-            if 2 * line.before[edges[0]] >= line.before[edges[1]]:
+            if 2 * distinct.before[edges[0]] >= distinct.before[edges[1]]:
                 break
             edges = edges[1:]
     spans = [
-        (line.stamps[first], line.stamps[after - 1])
+        (distinct.stamps[first], distinct.stamps[after - 1])
         for first, after in pairwise(edges)
         if first < after
     ]
@@ -166,30 +168,34 @@ def whole_windows(request: Request, fitting: float, count: int) -> tuple[int, Du
     return count, horizon.times(windows // count)
 
 
-def _counted_back(line: Timeline, size: float | Duration, count: int, slack: Any) -> list[int]:
-    edges = [len(line.stamps)]
+def _counted_back(
+    distinct: DistinctTimes, size: float | Duration, count: int, slack: Any
+) -> list[int]:
+    edges = [len(distinct.stamps)]
     while len(edges) <= count and edges[-1] > 0:
-        edge = line.edge_back(size, len(edges), slack)
+        edge = distinct.edge_back(size, len(edges), slack)
         edges.append(edge if isinstance(size, Duration) else min(edge, edges[-1] - 1))
     return edges[::-1]
 
 
-def _later_half(request: Request, rows: np.ndarray, line: Timeline, count: int) -> list[int]:
+def _later_half(
+    request: Request, rows: np.ndarray, distinct: DistinctTimes, count: int
+) -> list[int]:
     """Share the later half of the rows among the folds, with a stamp or more for each."""
-    timing, end, total = request.timing, len(line.stamps), line.before[-1]
+    timing, end, total = request.timing, len(distinct.stamps), distinct.before[-1]
     ready = timing.gap.shift(timing.known_since(rows).min())
-    earliest = int(np.searchsorted(line.stamps, ready + timing.slack, side="right"))
+    earliest = int(np.searchsorted(distinct.stamps, ready + timing.slack, side="right"))
     if earliest == end:
         return []
     # A long gap or purge would starve the first fold: then start halfway through what is left.
-    unscorable = line.before[earliest] if line.before[earliest] > total / 4 else 0
-    first = int(np.clip(line.edge_near((total + unscorable) / 2), earliest, end - 1))
+    unscorable = distinct.before[earliest] if distinct.before[earliest] > total / 4 else 0
+    first = int(np.clip(distinct.edge_near((total + unscorable) / 2), earliest, end - 1))
     if request.settings.folds:
         first = max(earliest, min(first, end - count))
     edges = [first]
     for left in range(min(count, end - first), 0, -1):
-        done = line.before[edges[-1]]
-        even = line.edge_near(done + (total - done) / left)
+        done = distinct.before[edges[-1]]
+        even = distinct.edge_near(done + (total - done) / left)
         edges.append(int(np.clip(even, edges[-1] + 1, end - left + 1)))
     return edges
 

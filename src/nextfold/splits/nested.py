@@ -7,7 +7,7 @@ import numpy as np
 from nextfold.errors import InputError
 from nextfold.splits import periods, sampled
 from nextfold.splits.plan import Fold
-from nextfold.splits.request import Request, check_limit
+from nextfold.splits.request import Request, check_fold_limit
 from nextfold.splits.rules import Rule
 
 MAX_OUTER_CUTS = 500  # each is a whole search
@@ -47,7 +47,7 @@ def outer_cuts(request: Request, rule: Rule) -> list[Fold]:
             "Use fewer --outer-folds, such as 10."
         )
     inner = len(rule.folds(request, cuts[-1]))
-    check_limit(len(cuts) * inner, len(request.rows), "Use fewer --outer-folds or --folds.")
+    check_fold_limit(len(cuts) * inner, len(request.rows), "Use fewer --outer-folds or --folds.")
     return _tested_once(cuts, request.groups.codes) if rule.order == "known" else cuts
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nextfold.splits.per_group import by_group
+from nextfold.splits.per_group import each_group_time
 from nextfold.splits.plan import Fold, Plan
 from nextfold.timeline import Origins, Timing
 
@@ -13,7 +13,7 @@ def cut_origins(timing: Timing, rule: str, cut: Fold, rows: np.ndarray | None = 
     time, series = timing.values[cut.validation], timing.series
     start = time.min()
     if series is not None and rule == "time-per-group":
-        start = by_group(timing, series[cut.validation], time, np.minimum)[series[rows]]
+        start = each_group_time(timing, series[cut.validation], time, np.minimum)[series[rows]]
     elif series is not None and rule == "hybrid":
         # All rows of a new group are scored, so they do not show where the later period starts.
         is_known = np.bincount(series[cut.train], minlength=series.max() + 1) > 0

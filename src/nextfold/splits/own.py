@@ -9,7 +9,7 @@ import pandas as pd
 
 from nextfold.errors import InputError
 from nextfold.splits.plan import Fold
-from nextfold.splits.request import MAX_FOLDS, Request, check_limit
+from nextfold.splits.request import MAX_FOLDS, Request, check_fold_limit
 from nextfold.splits.sampled import cut, reserve_units
 from nextfold.table.names import counted
 
@@ -21,7 +21,7 @@ def _labels(request: Request, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """Return each row's label code, and the labels in lower case, with 9 before 10."""
     assert request.table.fold_labels is not None
     codes, labels = pd.factorize(request.table.fold_labels[rows], sort=True)
-    check_limit(len(labels), len(rows), "Use a --fold-column with fewer labels.")
+    check_fold_limit(len(labels), len(rows), "Use a --fold-column with fewer labels.")
     labels = np.array([str(label).strip().lower() for label in labels])
     order = np.lexsort((labels, np.strings.str_len(labels) * np.strings.isdigit(labels)))
     return np.argsort(order)[codes], labels[order]
@@ -92,7 +92,7 @@ def read_pairs(pairs: Any, rows: int) -> list[Fold]:
         )
     folds = []
     for number, pair in enumerate(islice(pairs, MAX_FOLDS + 1), start=1):
-        check_limit(number, rows, "Give cv fewer folds.")
+        check_fold_limit(number, rows, "Give cv fewer folds.")
         sides = list(islice(pair, 3)) if isinstance(pair, Iterable) else []
         if len(sides) != 2:
             raise InputError(f"Fold {number} of cv is not a pair. Give (train, validation).")

@@ -91,7 +91,7 @@ def _slice_of_groups(rank: np.ndarray, among: np.ndarray, number: int, count: in
 
 
 def _require_groups(request: Request, rows: np.ndarray, needed: int) -> None:
-    found = np.count_nonzero(np.bincount(request.groups.codes[rows]))
+    found = request.groups.count(rows)
     if found < needed:
         raise InputError(
             f'Cannot use "{request.rule}": it needs {needed} groups to cut, and '

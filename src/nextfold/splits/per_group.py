@@ -37,7 +37,7 @@ class GroupTimes:
         """Mark the entries in the last ``steps`` stretches of this size of their own group."""
         if not isinstance(size, Duration):
             return self.share_after < steps * size - 1e-12
-        last = by_group(request.timing, self.group, self.time, np.maximum)
+        last = each_group_time(request.timing, self.group, self.time, np.maximum)
         limit = size.shift(last, -steps) + request.timing.slack
         return self.time > limit[self.group]
 
@@ -56,7 +56,7 @@ def reserve_each_future(request: Request) -> Fold:
 
 def guard_each_future(request: Request, rows: np.ndarray, test: np.ndarray) -> Fold:
     codes = request.groups.codes
-    start = by_group(request.timing, codes[test], request.timing.values[test], np.minimum)
+    start = each_group_time(request.timing, codes[test], request.timing.values[test], np.minimum)
     untested = np.bincount(codes[test], minlength=len(start)) == 0
     start[untested] = request.timing.values.min()
     return behind(request.timing, rows, test, start, by=codes)
@@ -69,7 +69,7 @@ def per_group_folds(request: Request, outer: Fold) -> list[Fold]:
     if settings.validation_size is not None:
         size = request.size("validation_size")
     elif horizon := request.timing.horizon:
-        first = by_group(request.timing, times.group, times.time, np.minimum)
+        first = each_group_time(request.timing, times.group, times.time, np.minimum)
         usual_span = 2 * np.median(as_number(times.time - first[times.group]))
         if windows := whole_windows(request, usual_span / 2 / horizon.length, count):
             count, size = windows
@@ -97,7 +97,10 @@ def _cut(
     """Score the marked entries. A group that this leaves without a past trains on all its rows."""
     timing, codes = request.timing, request.groups.codes
     marked = times.group[scored], times.time[scored]
-    start, end = by_group(timing, *marked, np.minimum), by_group(timing, *marked, np.maximum)
+    start, end = (
+        each_group_time(timing, *marked, np.minimum),
+        each_group_time(timing, *marked, np.maximum),
+    )
     group, time = codes[rows], timing.values[rows]
     is_cut = np.bincount(marked[0], minlength=len(start)) > 0
     earlier = time < start[group]
@@ -112,7 +115,9 @@ def _cut(
     )
 
 
-def by_group(timing: Timing, group: np.ndarray, time: np.ndarray, pick: np.ufunc) -> np.ndarray:
+def each_group_time(
+    timing: Timing, group: np.ndarray, time: np.ndarray, pick: np.ufunc
+) -> np.ndarray:
     """Return each group's earliest or latest time. Absent groups get any valid time."""
     assert timing.series is not None
     found = np.full(timing.series.max() + 1, timing.values[0])

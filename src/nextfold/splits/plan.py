@@ -21,6 +21,9 @@ REASONS = {
 }
 SET_ASIDE = ("no_target", "not_yet_known", "small_group")
 
+Cut = tuple[np.ndarray, np.ndarray]
+"""Training and validation positions, as scikit-learn's ``cv=`` takes them."""
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -83,7 +86,7 @@ class Plan:
         between = [rows for reason, rows in self.left_out.items() if reason not in SET_ASIDE]
         return np.sort(np.concatenate([self.development, self.test, *between]))
 
-    def cv(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    def cv(self) -> list[Cut]:
         """Return the folds as positions among the development rows, for any ``cv=``."""
         place = np.zeros(self.development[-1] + 1, dtype=np.intp)
         place[self.development] = np.arange(len(self.development))

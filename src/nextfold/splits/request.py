@@ -86,11 +86,11 @@ class Request:
         if self.settings.folds is None:
             default = DEFAULT_ROLLING_FOLDS if self.settings.horizon else default
             return max(2, min(default, MAX_FOLDS_TIMES_ROWS // len(rows)))
-        check_limit(self.settings.folds, len(rows), "Use fewer --folds.")
+        check_fold_limit(self.settings.folds, len(rows), "Use fewer --folds.")
         return self.settings.folds
 
 
-def check_limit(folds: int, rows: int, way_out: str) -> None:
+def check_fold_limit(folds: int, rows: int, way_out: str) -> None:
     """Refuse a plan too large to hold, before any of it is built."""
     if folds > MAX_FOLDS:
         raise InputError(f"Cannot make {folds:,} folds: the limit is {MAX_FOLDS:,}. {way_out}")

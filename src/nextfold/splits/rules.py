@@ -182,8 +182,11 @@ def _by_columns(table: Table) -> str:
 def _ambiguous(table: Table) -> str:
     assert table.groups and table.times
     codes, time = table.groups.codes, table.times.values
-    line = forward.Timeline.of(time)
-    late = time >= line.stamps[min(line.edge_back(DEFAULT_SHARE, 1, 0), len(line.stamps) - 1)]
+    distinct = forward.DistinctTimes.of(time)
+    late = (
+        time
+        >= distinct.stamps[min(distinct.edge_back(DEFAULT_SHARE, 1, 0), len(distinct.stamps) - 1)]
+    )
     known = np.isin(codes[late], codes[~late]).sum()
     words = {"group": f'"{table.groups.name}"', "time": f'"{table.times.name}"'}
     choices = "".join(

@@ -8,7 +8,7 @@ from numpy.random import RandomState
 from nextfold.errors import InputError
 from nextfold.splits.dealing import Units, deal_rows, pick_rows
 from nextfold.splits.plan import Fold
-from nextfold.splits.request import DEFAULT_FOLDS, Request, check_limit
+from nextfold.splits.request import DEFAULT_FOLDS, Request, check_fold_limit
 from nextfold.table.names import counted
 
 _MONTE_CARLO_CUTS = 200
@@ -60,7 +60,7 @@ def _repeated(
 ) -> list[Fold]:
     """Deal the rows into ``count`` folds, once for each of the ``repeats``."""
     repeats, random = request.settings.repeats, request.random(1)
-    check_limit(count * repeats, len(rows), "Use fewer --repeats or --folds.")
+    check_fold_limit(count * repeats, len(rows), "Use fewer --repeats or --folds.")
     deals = [deal(random) for _ in range(repeats)]
     return [cut(rows, fold == number) for fold in deals for number in range(count)]
 
@@ -85,7 +85,7 @@ def each_unit(
             f'Cannot make {counted(request.settings.folds, "fold")}: "{request.rule}" makes one '
             f"for each {noun}, here {len(units):,}. Leave --folds out."
         )
-    check_limit(len(units), len(codes), way_out)
+    check_fold_limit(len(units), len(codes), way_out)
     return [cut(outer.train, units.of_row == number) for number in range(len(units))]
 
 

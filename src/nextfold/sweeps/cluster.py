@@ -8,7 +8,7 @@ from typing import Any
 
 from nextfold.errors import InputError
 from nextfold.sweeps.pool import Failure, Pool
-from nextfold.sweeps.work import Files, Job, execute
+from nextfold.sweeps.work import Files, SweepJob, execute
 
 CONNECT_SECONDS = 10
 
@@ -34,8 +34,8 @@ def connect(address: str) -> Any:
 
 
 def train_on_cluster(
-    client: Any, jobs: Sequence[Job], say: Callable[[str], None]
-) -> Generator[tuple[Job, Files | Failure], None, None]:
+    client: Any, jobs: Sequence[SweepJob], say: Callable[[str], None]
+) -> Generator[tuple[SweepJob, Files | Failure], None, None]:
     """Yield each job with its result as it finishes. Dask repeats the jobs of a lost worker."""
     from distributed import as_completed
 

@@ -17,8 +17,8 @@ from nextfold.settings.parse import parse_settings, refuse
 from nextfold.sweeps import cluster, results, work
 from nextfold.sweeps.pool import Failure, Pool
 from nextfold.sweeps.results import Sweep
-from nextfold.sweeps.sources import plain_name, refuse_too_many
-from nextfold.sweeps.variants import Axes, Variant, expand, listed
+from nextfold.sweeps.sources import refuse_too_many, safe_name
+from nextfold.sweeps.variants import Axes, Variant, by_name, expand
 from nextfold.sweeps.winners import choose
 
 
@@ -36,8 +36,8 @@ def sweep(
 ) -> Sweep:
     """Run many experiments, and score the test set for each one's winner only.
 
-    One failure does not stop the rest: see `Sweep.failures`. A second call with the same `output`
-    skips the runs that have finished.
+    Returns a `Sweep`. One failure does not stop the rest: see `Sweep.failures`. A second call with
+    the same `output` skips the runs that have finished.
 
     Parameters
     ----------
@@ -66,13 +66,13 @@ def sweep(
     InputError
         If the input needs correcting for every run.
     """
-    named = listed(experiments)
+    named = by_name(experiments)
     asked = {"grid": grid, "seeds": seeds, "each": each}
     axes = parse_settings({key: value for key, value in asked.items() if value is not None}, Axes)
     cores = usable_cores()
     if workers is not None and not (isinstance(workers, int) and workers >= 1):
         raise InputError(f"--workers cannot be {workers!r}. Give a whole number from 1.")
-    folder = Path(output or f"outputs/sweep-{plain_name(' '.join(named))}").expanduser().resolve()
+    folder = Path(output or f"outputs/sweep-{safe_name(' '.join(named))}").expanduser().resolve()
     with ExitStack() as stack:
         client = stack.enter_context(cluster.connect(scheduler)) if scheduler else None
         scratch = _open(folder, stack)
@@ -118,7 +118,7 @@ class _Sweeping:
             return
         # Dask counts each of its workers' threads as one core.
         threads = 1 if client else max(1, cores // min(self.workers, len(waiting)))
-        jobs = [work.Job.of(variant, self.runs / variant.name, threads) for variant in waiting]
+        jobs = [work.SweepJob.of(variant, self.runs / variant.name, threads) for variant in waiting]
         if client:
             outcomes = cluster.train_on_cluster(client, jobs, self.say)
         else:
@@ -147,7 +147,7 @@ class _Sweeping:
                         self.failures[winner] = failure
                     self.say(f"{'Failed to test' if failure else 'Tested'} {winner.title}")
 
-    def _train_here(self, job: work.Job) -> work.Files | Failure:
+    def _train_here(self, job: work.SweepJob) -> work.Files | Failure:
         return work.execute(self.pool, self.scratch, job.call, job.source.content())
 
     def _test_in_turn(self, winners: list[Variant]) -> list[tuple[Variant, Failure | None]]:

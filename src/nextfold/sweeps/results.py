@@ -13,7 +13,7 @@ from nextfold.records import FORMAT_VERSION, Metrics, read_metrics
 from nextfold.records.files import write_json
 from nextfold.records.metrics import METRICS
 from nextfold.report.sweep import sweep_page
-from nextfold.runs.compare import text_table
+from nextfold.report.text_table import text_table
 from nextfold.runs.folder import replace_file
 from nextfold.sweeps.variants import Variant, value_text
 

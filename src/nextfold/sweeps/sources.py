@@ -98,14 +98,14 @@ def refuse_too_many(runs: int) -> None:
         )
 
 
-def plain_name(label: str) -> str:
+def safe_name(label: str) -> str:
     """`label` as a file name that is safe on any system."""
     return re.sub(r"[^a-z0-9]+", "-", label.lower())[:60].strip("-") or "run"
 
 
 def file_name(label: str, content: bytes) -> str:
     """A plain name that changes with `content`."""
-    return f"{plain_name(label)}-{hashlib.sha256(content).hexdigest()[:10]}"
+    return f"{safe_name(label)}-{hashlib.sha256(content).hexdigest()[:10]}"
 
 
 def _saved(rows: Any, folder: Path, label: str) -> Path:

@@ -63,7 +63,7 @@ class Variant:
         return f"{self.experiment}: {self.label}" if self.varied else self.experiment
 
 
-def listed(experiments: Any) -> dict[str, Any]:
+def by_name(experiments: Any) -> dict[str, Any]:
     """Each experiment under a name of its own: its file's stem, or its ``name`` key."""
     is_many = isinstance(experiments, list | tuple | Iterator)
     named: dict[str, Any] = {}

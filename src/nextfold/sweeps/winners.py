@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from nextfold.records import read_manifest
-from nextfold.runs.compare import differences, ranking
+from nextfold.runs.compare import differences, rank_runs
 from nextfold.settings.table import ReadSettings
 from nextfold.sweeps.pool import Failure
 from nextfold.sweeps.variants import Variant
@@ -49,7 +49,7 @@ def choose(
                 'Choose one, then use "nextfold test RUN".'
             )
         else:
-            winners.append(by_folder[ranking(list(by_folder)).best])
+            winners.append(by_folder[rank_runs(list(by_folder)).best])
     notes += [
         f"{experiment}: the variants have {count} different test sets or targets, each with its "
         "own winner. Read those scores together: the best of them may only be the luckiest."

@@ -21,16 +21,16 @@ Files = dict[str, bytes]
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class SweepJob:
     """A variant to train. `call` is its pickled options, working folder and output."""
 
     variant: Variant
     call: bytes
 
     @staticmethod
-    def of(variant: Variant, output: Path, threads: int) -> "Job":
+    def of(variant: Variant, output: Path, threads: int) -> "SweepJob":
         options = variant.options | {"test": False, "jobs": variant.options.get("jobs") or threads}
-        return Job(variant, cloudpickle.dumps((options, Path.cwd().parts, output.parts)))
+        return SweepJob(variant, cloudpickle.dumps((options, Path.cwd().parts, output.parts)))
 
     @property
     def source(self) -> Dataset:

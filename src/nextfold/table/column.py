@@ -9,10 +9,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from nextfold.saving import saved
 from nextfold.table.kinds import Kind
 from nextfold.table.labels import LooseIndex
 
 
+@saved
 @dataclass(frozen=True)
 class Column:
     """One column of the matrix. ``parts`` names its sources when it is made of several."""

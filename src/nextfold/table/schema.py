@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nextfold.errors import InputError
+from nextfold.saving import saved
 from nextfold.settings.parse import did_you_mean, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
 from nextfold.table.column import Column, seconds
@@ -31,6 +32,7 @@ _FEW_ROWS = 200
 _FEW_CELLS = 200
 
 
+@saved
 @dataclass(frozen=True)
 class Schema:
     """The matrix's columns, and the ``spelling`` of the values that they were learned from."""
@@ -73,6 +75,12 @@ class Schema:
         return replace(inputs, columns=tuple(columns))
 
     @classmethod
+    def of_keys(cls, table: Table, rows: np.ndarray, settings: TableSettings) -> "Schema":
+        """Like ``learn``, for just the time and the group, whether or not they are inputs."""
+        only_keys = {"features": (*settings.time, *settings.group), "drop": ()}
+        return cls.learn(table, rows, settings.model_copy(update=only_keys), group_is_input=True)
+
+    @classmethod
     def of_columns(
         cls, table: Table, rows: np.ndarray, settings: TableSettings, names: Sequence[str]
     ) -> "Schema":
@@ -93,9 +101,14 @@ class Schema:
         spelling["loose_ids"] = settings.labels != "exact"
         return cls(tuple(columns), spelling)
 
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        """The columns of free text."""
+        return tuple(column.name for column in self.columns if column.kind == "text")
+
     def notes(self) -> list[str]:
         """Sentences for a run's summary about what was decided from the values."""
-        names = [column.name for column in self.columns if column.kind == "text"]
+        names = self.text_names
         sentence = f"Taken as free text: {quoted(names, 20)}. For labels, use --categorical."
         return [sentence] if names else []
 
@@ -129,7 +142,7 @@ class Schema:
 
     def texts(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
         """Each text column's strings, trimmed, with "" where a row has none."""
-        if all(column.kind != "text" for column in self.columns):
+        if not self.text_names:
             return {}
         missing = self._reader().missing_words
         return {c.name: plain_texts(parts[0], missing) for c, parts in self._parts(frame, "text")}
