@@ -129,9 +129,8 @@ def make_portable(folder: Path, job: Job) -> None:
     added = _read(folder / "data_info.json")["rows"] - len(job.inputs)
     _write(folder / RECORD, job.record | {"rows_against_log_scale": added})
     (folder / "cv.data").unlink()  # a pickled copy of folds/
-    for path in folder.glob(
-        "*/learner_*[0-9]_tree"
-    ):  # Left, with temporary paths, without Graphviz.
+    # Without Graphviz, the engine leaves these files behind, and they hold temporary paths.
+    for path in folder.glob("*/learner_*[0-9]_tree"):
         path.unlink()
     # Samples and histograms of every input, for the engine's web app.
     _drop_keys(folder / "data_info.json", "app_feature_schema", "columns_values")

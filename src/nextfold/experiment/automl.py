@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,18 +15,18 @@ import numpy as np
 
 from nextfold.engine import options, processes
 from nextfold.engine.folder import discard
-from nextfold.engine.job import Job, UnsuitableError, explain_left_out, make_job
+from nextfold.engine.job import Job, UnsuitableError, explain_left_out
 from nextfold.engine.training import EngineFit, has_useful_model, train_engine, write_readme
 from nextfold.errors import InputError
 from nextfold.experiment import automl_summary
 from nextfold.experiment.automl_candidate import as_candidate
+from nextfold.experiment.automl_job import as_replay, engine_reader, job_of, with_time_limit
 from nextfold.experiment.setup import Experiment
 from nextfold.experiment.training import Training, train, with_history
-from nextfold.features import Reader
 from nextfold.learners import FinalModel
 from nextfold.process import WAKE_SECONDS
 from nextfold.records import read_metrics
-from nextfold.records.metrics import EngineSummary, Metrics
+from nextfold.records.metrics import EngineSummary
 from nextfold.runs.run import Run
 from nextfold.search import Budget, Candidate
 from nextfold.settings import Settings
@@ -35,7 +35,8 @@ FOLDER = "automl"
 
 _LEAST_BUDGET = 30
 _MOST_FOLDS = 10
-# Of the run's CPU seconds. What is left of a third is for the engine's report and predictions.
+# The share of the run's CPU seconds for training. With its report and its predictions, the engine
+# then takes about a third.
 _SHARE = 0.3
 _CELLS_A_SECOND = 150_000  # summed over the folds: about what its first booster gets through
 _CELLS_FOR_THREADS = 1_000_000  # Below this, starting its pools costs more than they save.
@@ -99,7 +100,7 @@ def train_with_engine(
         return train(experiment, budget, progress, record), PlainAutoML(earlier)
     try:
         _check_it_is_worth_running(experiment, budget, is_replay=bool(replay))
-        job = _make_job(experiment, threads=1)
+        job = job_of(experiment, threads=1)
     except UnsuitableError as error:
         job, skipped = None, PlainAutoML(automl_summary.not_run(error))
     if job is None:
@@ -108,13 +109,9 @@ def train_with_engine(
 
     progress("Plain AutoML trains on the same folds, beside the search")
     deadline = np.inf if earlier else budget.started + _seconds_beside(budget)
-    job = _as_replay(job, earlier) if earlier else _with_time_limit(job, deadline, least=1)
+    job = as_replay(job, earlier) if earlier else with_time_limit(job, deadline, least=1)
     with _Beside(experiment, job, folder, deadline) as beside:
         return train(experiment, budget, progress, record, beside.suggestions), beside.outcome()
-
-
-def added_to(metrics: Metrics, plain: PlainAutoML) -> Metrics:
-    return replace(metrics, engine=plain.summary, notes=metrics.notes + plain.summary.notes)
 
 
 def kept_predictions(run_folder: Path) -> np.ndarray | None:
@@ -187,12 +184,12 @@ def _train_alone(
         if not processes.installed():
             raise UnsuitableError(processes.NOT_INSTALLED)
         is_large = _cells(experiment) > _CELLS_FOR_THREADS
-        job = _make_job(experiment, threads=budget.finishing.jobs if is_large else 1)
+        job = job_of(experiment, threads=budget.finishing.jobs if is_large else 1)
         if job.left_out and _names_algorithms(problem.settings):
             raise UnsuitableError(explain_left_out(job.left_out))
         # However short the budget, the limit must let it start a model after its constant.
         least = 20 + len(job.validated) / 5_000
-        job = _as_replay(job, earlier) if earlier else _with_time_limit(job, deadline, least)
+        job = as_replay(job, earlier) if earlier else with_time_limit(job, deadline, least)
         progress("Plain AutoML trains on the folds")
         result = train_engine(
             job,
@@ -266,39 +263,6 @@ def _cells(experiment: Experiment) -> int:
     return rows * len(experiment.reader.schema.columns)
 
 
-def _reader(experiment: Experiment) -> Reader:
-    """Without our history and n-grams. The engine takes texts as they are."""
-    schema = experiment.reader.schema
-    return Reader(schema, schema.text_names or None)
-
-
-def _make_job(experiment: Experiment, threads: int) -> Job:
-    problem, plan, reader = experiment.problem, experiment.plan, _reader(experiment)
-    return make_job(
-        reader.schema.columns,
-        problem.target,
-        reader.inputs(problem.table.frame.take(plan.development)),
-        problem.actual(plan.development),
-        problem.weights(plan.development),
-        plan.cv(),
-        options.keywords(problem.settings, problem.target.task, problem.metric.name, threads),
-    )
-
-
-def _with_time_limit(job: Job, deadline: float, least: float) -> Job:
-    """At its own limit the engine only stops starting models, so that comes before the deadline."""
-    limit = round(max(0.8 * (deadline - time.monotonic()), least))
-    return replace(job, keywords={"total_time_limit": limit} | job.keywords)
-
-
-def _as_replay(job: Job, earlier: EngineSummary) -> Job:
-    """Only what the earlier run finished, with no time limit."""
-    words = {word for entry in earlier.leaderboard for word in entry.name.split("_")}
-    finished = [name for name in options.algorithms(job.keywords) if name.replace(" ", "") in words]
-    same = {"algorithms": finished, "train_ensemble": "Ensemble" in words}
-    return replace(job, keywords=job.keywords | same | {"total_time_limit": 10**7})
-
-
 def _report_and_predict(
     experiment: Experiment, result: EngineFit, folder: Path
 ) -> np.ndarray | None:
@@ -307,7 +271,7 @@ def _report_and_predict(
     write_readme(folder)
     if not len(test):
         return None
-    predicted = result.model(_reader(experiment).inputs(problem.table.frame.take(test)))
+    predicted = result.model(engine_reader(experiment).inputs(problem.table.frame.take(test)))
     if not problem.settings.test:  # So that scoring them later needs neither engine nor trust.
         np.save(folder / _KEPT_PREDICTIONS, predicted)
     return predicted

@@ -154,4 +154,4 @@ def _search_pickled(call: bytes) -> bytes:
 
 
 def _quiet(line: str) -> None:
-    """The candidates of every outer cut would be too many lines to follow."""
+    """Show no progress: the candidates of every outer cut would be too many lines to follow."""

@@ -150,7 +150,9 @@ def _time_limits(problem: Problem) -> TimeLimits | None:
     return TimeLimits(schema=schema, limits=limits)
 
 
-def metrics(experiment: Experiment, training: Training, validation: ValidationScores) -> Metrics:
+def metrics(
+    experiment: Experiment, training: Training, validation: ValidationScores, engine: EngineSummary
+) -> Metrics:
     """``metrics.json`` before the test set is scored."""
     problem = experiment.problem
     return Metrics(
@@ -159,10 +161,15 @@ def metrics(experiment: Experiment, training: Training, validation: ValidationSc
         metric_identity=problem.metric_identity,
         greater_is_better=problem.metric.greater_is_better,
         validation=validation,
-        engine=EngineSummary(ran=False, reason="Plain AutoML did not run."),
+        engine=engine,
         model=training.summary,
         leaderboard=training.leaderboard,
         random_split=training.random_split,
-        notes=(*filter(None, [problem.metric.reason]), *idle_options(experiment), *training.notes),
+        notes=(
+            *filter(None, [problem.metric.reason]),
+            *idle_options(experiment),
+            *training.notes,
+            *engine.notes,
+        ),
         versions=package_versions(),
     )

@@ -95,7 +95,7 @@ def carry_out(experiment: Experiment, steps: StepTimer, replay: Run | None = Non
         effects = explain(experiment, training, predictor, manifest, staged.path)
         (staged.path / "splits.png").write_bytes(diagram())
         period = finishing.start_reload(problem, manifest, predictor.history, staged.path, reload)
-        metrics = automl.added_to(record.metrics(experiment, training, validated.scores), plain)
+        metrics = record.metrics(experiment, training, validated.scores, plain.summary)
         predicted = predictor.over(period, settings.jobs)
         cuts = [cut.tested for cut in outer]
         if settings.test and len(plan.test):

@@ -148,7 +148,7 @@ def recent(known: Known, ticks: np.ndarray) -> Iterator[Lag]:
     for length in (*short, window // 2, 2 * window, 4 * window, 12 * window):
         yield f"mean of the last {length}", "value", state.mean(length)[place]
     yield "long-run mean", "value", state.mean(None)[place]
-    # A count of all values would be a clock, by which a model tells one period from another.
+    # A count of all values only grows with time, so a model could tell the date by it.
     recently = state.past.count(*state.window(3 * window))
     yield "number of recent values", "plain", np.log1p(recently)[place]
     yield _age(known, ticks)

@@ -67,7 +67,8 @@ def learn_text_features(
     classes = len(context.target.classes)
     signals = _class_signals(actual, classes) if classes else _number_signals(actual)
     weights = np.ones(len(actual)) if weights is None else weights / weights.mean()
-    # The time is no covariate: on backtests, the wording of a period was worth learning.
+    # The time is left out of the covariates. On backtests, texts did better when they could also
+    # learn how the wording changes from one period to the next.
     is_covariate = [each.kind == "number" and each.role == "input" for each in columns]
     covariates = _standardised(matrix[:, is_covariate])
     models, outputs = {}, []

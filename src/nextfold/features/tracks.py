@@ -102,9 +102,8 @@ class Tracking:
         delay = parse_duration(settings.label_delay or 0, timing.times)
         usual = np.median(as_number(timing.known_since(rows) - timing.values[rows]))
         schema = replace(inputs, columns=(*keys.columns, *own.columns, *others))
-        return cls(schema, (), delay, settings.label_end, float(usual), weight, fixed).only(
-            tuple(tracks)
-        )
+        whole = cls(schema, (), delay, settings.label_end, float(usual), weight, fixed)
+        return whole.only(tuple(tracks))
 
     def only(self, tracks: tuple[Track, ...]) -> "Tracking":
         """With these tracks, and no column that they do not need."""

@@ -1,0 +1,1 @@
+"""The run folder: publishing it, loading it, predicting with it, and checking it."""

@@ -206,7 +206,8 @@ def _scores(files: _RunFiles) -> str | list[str]:
         found, aside = to_json(rescored(predictions, metrics, manifest)), ""
     else:
         # The methods behind intervals and verdicts may have changed since. The scores have not.
-        # A group or time column may bear a name that only later formats keep for themselves.
+        # A group or time column of an older run may have a name, such as "lead", that is now one
+        # of the file's own. It is dropped, so that it is not read as that one.
         keys = [*manifest.settings.group, *manifest.settings.time]
         predictions = predictions.drop(columns=[x for x in keys if f"input_{x}" not in predictions])
         found = scores_among(to_json(rescored(predictions, metrics, manifest)), stated)

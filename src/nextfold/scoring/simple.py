@@ -148,9 +148,8 @@ class SimpleRules:
         if not whole_past and (is_old := timing.known_at(pool, origins.min())).any():
             # Of what every origin knows, only the latest matters.
             pool = np.concatenate([self._latest(keys, pool[is_old]), pool[~is_old]])
-        if (
-            whole_past
-        ):  # A running median is slow, and a sample of a huge table gives much the same.
+        if whole_past:
+            # A running median is slow, and a sample of a huge table gives much the same.
             pool = sample(pool, max(_MOST_RUNNING_ROWS, 100 * int(keys.max())), 0)
         cell, known, targets = keys[pool], timing.known_since(pool), self.targets[pool]
 

@@ -34,7 +34,7 @@ def describe(table: Table, plan: Plan, settings: PlanSettings) -> Plan:
         )
         new_groups |= len(unseen) > 0
         if plan.rule == "column" and settings.fold_column and known_groups:
-            # Own labels on a panel promise nothing, so the labels show which question they ask.
+            # The user's own folds need not keep groups apart, so look at whether these do.
             known_groups = len(unseen) < len(plan.test) or any(
                 np.isin(codes[fold.validation], codes[fold.train]).any() for fold in plan.folds
             )

@@ -87,11 +87,8 @@ def sweep(
         state.failures |= {v: Failure(v.mistake, True) for v in variants if v.mistake}
         state.train(variants, client, cores)
         if all(v in state.failures and state.failures[v].is_input for v in variants):
-            refuse(
-                list(
-                    dict.fromkeys(f"{v.experiment}: {state.failures[v].message}" for v in variants)
-                )
-            )
+            mistakes = (f"{v.experiment}: {state.failures[v].message}" for v in variants)
+            refuse(list(dict.fromkeys(mistakes)))
         winners, notes = choose(state.runs, variants, state.failures)
         state.test(winners)
         errors = {variant: failure.message for variant, failure in state.failures.items()}

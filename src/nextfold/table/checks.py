@@ -11,11 +11,12 @@ from nextfold.settings.parse import refuse
 from nextfold.settings.table import TableSettings
 from nextfold.table.doubts import ask_about_target_code
 from nextfold.table.files.arrow import LONGEST_EXACT
-from nextfold.table.kinds import Use, kind_of, spaced_sample, type_columns
+from nextfold.table.kinds import Use, kind_of, spaced_sample
 from nextfold.table.names import where
 from nextfold.table.reading import reading_record
 from nextfold.table.sources import DataSource, refuse_unsaved_formulas
 from nextfold.table.totals import refuse_last_sum, refuse_summary_rows
+from nextfold.table.typed import type_columns
 from nextfold.table.values.spelling import Spelling
 from nextfold.table.values.time_of_day import moments
 

@@ -11,7 +11,7 @@ import pandas as pd
 from nextfold.settings.parse import parse_settings
 from nextfold.settings.table import ReadSettings
 from nextfold.table import limits
-from nextfold.table.kinds import Typed, Use, type_columns
+from nextfold.table.kinds import Use
 from nextfold.table.schema import Schema
 from nextfold.table.sources import (
     DataSource,
@@ -22,6 +22,7 @@ from nextfold.table.sources import (
     refuse_repeated_names,
     refuse_unsaved_formulas,
 )
+from nextfold.table.typed import Typed, type_columns
 from nextfold.table.values.spelling import AmbiguousError, Spelling
 
 BATCH_ROWS = 100_000

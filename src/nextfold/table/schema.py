@@ -15,13 +15,13 @@ from nextfold.settings.parse import did_you_mean, refuse
 from nextfold.settings.table import ReadSettings, TableSettings
 from nextfold.table.column import Column, seconds
 from nextfold.table.files.arrow import LONGEST_EXACT
-from nextfold.table.kinds import Kind, kind_of
+from nextfold.table.kinds import Kind, input_kind
 from nextfold.table.labels import as_labels, joined_labels, spread
 from nextfold.table.names import counted, find_all, index_names, quoted
 from nextfold.table.roles import input_names, match_columns
 from nextfold.table.table import Table
 from nextfold.table.values.date_columns import datetimes, zone_name
-from nextfold.table.values.free_text import is_free_text, plain_texts, text_hashes
+from nextfold.table.values.free_text import plain_texts, text_hashes
 from nextfold.table.values.spelling import Spelling, column_spellings
 from nextfold.table.values.time_of_day import moments
 
@@ -316,14 +316,6 @@ class Schema:
         if isinstance(dates.dtype, pd.DatetimeTZDtype):
             dates = dates.dt.tz_convert(column.zone).dt.tz_localize(None)
         return dates.to_numpy().astype("datetime64[us]", copy=False)
-
-
-def input_kind(values: pd.Series, rows: np.ndarray, settings: TableSettings) -> Kind:
-    """The kind of a table's column. Text is told from categories by the values at ``rows``."""
-    kind = kind_of(values)
-    if kind != "category" or values.name in settings.categorical:
-        return kind
-    return "text" if values.name in settings.text or is_free_text(values.take(rows)) else kind
 
 
 def _seen(codes: np.ndarray, labels: np.ndarray | pd.Index) -> tuple[str, ...]:

@@ -11,10 +11,11 @@ import pandas as pd
 from nextfold.errors import InputError
 from nextfold.settings.table import TableSettings
 from nextfold.table.doubts import doubts
-from nextfold.table.kinds import Use, guess_kind, kind_of, type_columns
+from nextfold.table.kinds import Use, guess_kind, kind_of
 from nextfold.table.labels import distinct
 from nextfold.table.reading import reading_record
 from nextfold.table.sources import read_source, refuse_repeated_names
+from nextfold.table.typed import type_columns
 from nextfold.table.values.dates import COUNTED_FORMATS
 from nextfold.table.values.free_text import is_free_text
 from nextfold.table.values.time_numbers import NAMES_A_DATE, find_date_format

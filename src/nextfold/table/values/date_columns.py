@@ -88,9 +88,8 @@ def _stamps(
             advice = f"or use --date-format number if they are no dates in the format {pattern}"
         refuse_strays(column, codes, text, dates.isna() & known, "dates", advice)
         values = dates.tz_localize(None).to_numpy("datetime64[us]")
-        return _in_century(
-            spelling, column, values, known & bool(re.search("%(02)?y", pattern))
-        ), dates.tz
+        short = known & bool(re.search("%(02)?y", pattern))
+        return _in_century(spelling, column, values, short), dates.tz
     if quick := plain_stamps(text):
         return quick
     if spelling.learning and lack_years(text):
