@@ -324,3 +324,10 @@ def test_the_names_of_bands(score, panel, values, names):
     found = score(panel.assign(of=values), panel["x"], subgroups=["of"]).scores.by_subgroup["of"]
     assert [each.value for each in found] == names
     assert sum(each.rows for each in found) == 600
+
+
+def test_a_median_that_dodges_each_held_out_row_is_not_beaten_by_the_mean():
+    actual, cut = np.r_[np.linspace(-2, -1, 20), np.linspace(1, 2, 20)], np.arange(40)
+    medians = np.array([np.median(np.delete(actual, row)) for row in cut])
+    found = compare(-actual / 39, medians, Truth(actual, cut=cut), Metric.named("mae"))
+    assert (found.gain, found.verdict) == (pytest.approx(1 - 1.5 / 39), "inconclusive")

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from nextfold.scoring.metrics import Metric
-from nextfold.scoring.truth import Truth, pool
+from nextfold.scoring.truth import Truth, first_rows, pool
 from nextfold.scoring.units import FEWEST_UNITS, UNIT_NAMES
 
 RISK = 0.05
@@ -127,22 +127,35 @@ class Jackknife:
             and self.metric.judges_order
             and (predicted != predicted[0]).any()
         ):
-            bias += np.nan_to_num(value - self.truth.score(self.metric, self._levelled(predicted)))
+            # Pooled, the shifts look like a wrong order, and noise gets an AUC far below 0.5
+            # (Parker, Günter and Bedo 2007).
+            levelled = predicted - self._shifts(predicted)
+            bias += np.nan_to_num(value - self.truth.score(self.metric, levelled))
+        if without and self._is_quantile_of_each_cut(predicted):
+            # A median can jump away from the rows that are held out, and then loses steadily to a
+            # constant that moves only as a mean does. That loss comes from the cutting alone.
+            smooth = predicted.mean() + self._shifts(predicted)
+            bias += max(value - self.truth.score(self.metric, smooth), 0)
         return Estimate(value, without, bias)
 
-    def _levelled(self, predicted: np.ndarray) -> np.ndarray:
-        """The predictions of several cuts, less the shift that holding out each cut gave them.
+    def _is_quantile_of_each_cut(self, predicted: np.ndarray) -> bool:
+        """Whether each cut predicts one constant, under a metric whose best one is a quantile."""
+        if self._cuts == 1 or self.metric.objective not in ("absolute", "relative", "quantile"):
+            return False
+        cut = pd.factorize(self.truth.cut)[0]
+        return bool((predicted == predicted[first_rows(cut)][cut]).all())
 
-        A cut of high targets leaves lower ones to train on, so its predictions are lower. Pooled,
-        that looks like a wrong order, and noise gets an AUC far below 0.5 (Parker, Günter and Bedo
-        2007).
+    def _shifts(self, predicted: np.ndarray) -> np.ndarray:
+        """How far holding out each row's cut moves the mean target, in the shape of ``predicted``.
+
+        A cut of high targets leaves lower ones to train on, so its predictions are lower.
         """
         targets, cut = self.truth.actual, pd.factorize(self.truth.cut)[0]
         if predicted.ndim == 2:
             targets = targets[:, None] == np.arange(predicted.shape[1])
         share = np.bincount(cut)[cut] / len(cut)
         held_out = pool(targets - targets.mean(axis=0), cut)[cut]
-        return predicted + (held_out.T * share / (1 - share)).T
+        return -(held_out.T * share / (1 - share)).T
 
     def steps(self, estimate: Estimate, risk: float = RISK) -> np.ndarray:
         """From a figure down and up to the two ends of its interval."""
