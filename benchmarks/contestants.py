@@ -186,40 +186,46 @@ def python_for(tool: str) -> str:
     return python
 
 
+def run_watched(tool, command, folder, patience=float("inf")):
+    """Run a tool's command in ``folder``, and return the peak memory of its processes in GB."""
+    import psutil
+
+    peak, deadline = 0, time.monotonic() + patience
+    with (folder / "log").open("w") as log:
+        process = psutil.Popen(command, stdout=log, stderr=log, cwd=folder)
+        while process.poll() is None:
+            try:
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+                if time.monotonic() > deadline:
+                    for each in family:
+                        each.kill()
+                    raise TimeoutError(f"{tool} was unfinished after {patience:.0f} s")
+            except psutil.NoSuchProcess:
+                pass
+            time.sleep(0.2)
+    if process.returncode:
+        raise RuntimeError(f"{tool} failed:\n{(folder / 'log').read_text()[-2000:]}")
+    return peak / 1e9
+
+
 def contest(tool, train, test, task, budget, patience=float("inf"), inspect=None):
     """The test predictions, the seconds from import to model, and the peak memory in GB.
 
     A tool that is still running after ``patience`` seconds is ended, with a ``TimeoutError``.
     ``inspect`` is called with the tool's folder before that is deleted.
     """
-    import psutil
-
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         train.to_parquet(folder / "train.parquet", index=False)
         test.to_parquet(folder / "test.parquet", index=False)
         facts = {key: getattr(task, key) for key in ("target", "kind", "group", "time")}
         command = [python_for(tool), __file__, tool.lower(), name, json.dumps(facts), str(budget)]
-        peak, deadline = 0, time.monotonic() + patience
-        with (folder / "log").open("w") as log:
-            process = psutil.Popen(command, stdout=log, stderr=log, cwd=folder)
-            while process.poll() is None:
-                try:
-                    family = [process, *process.children(recursive=True)]
-                    peak = max(peak, sum(each.memory_info().rss for each in family))
-                    if time.monotonic() > deadline:
-                        for each in family:
-                            each.kill()
-                        raise TimeoutError(f"{tool} was unfinished after {patience:.0f} s")
-                except psutil.NoSuchProcess:
-                    pass
-                time.sleep(0.2)
-        if process.returncode:
-            raise RuntimeError(f"{tool} failed:\n{(folder / 'log').read_text()[-2000:]}")
+        gigabytes = run_watched(tool, command, folder, patience)
         if inspect:
             inspect(folder)
         result = np.load(folder / "result.npz")
-        return result["predicted"], float(result["seconds"]), peak / 1e9
+        return result["predicted"], float(result["seconds"]), gigabytes
 
 
 if __name__ == "__main__":

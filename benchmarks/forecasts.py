@@ -6,17 +6,14 @@ counts, and ``large`` time and memory on 10,000 series of 1,000 days.
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import contestants
 import numpy as np
 import pandas as pd
-import psutil
 from series import TASKS, Task, mase, store_sales
 
 contestants.PEERS |= {
@@ -45,20 +42,9 @@ def contest(tool, data, task, budget=0, quantile=None, time_forecast=False) -> R
         script = Path(__file__).resolve().with_name("forecasters.py")
         command = [contestants.python_for(HOMES.get(tool, tool)), script, tool, name]
         command.append(json.dumps(facts | {"time_forecast": time_forecast}))
-        peak = 0
-        with (folder / "log").open("w") as log:
-            process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, cwd=folder)
-            while process.poll() is None:
-                try:
-                    family = [process, *process.children(recursive=True)]
-                    peak = max(peak, sum(each.memory_info().rss for each in family))
-                except psutil.NoSuchProcess:
-                    pass
-                time.sleep(0.2)
-        if process.returncode:
-            raise RuntimeError(f"{tool} failed:\n{(folder / 'log').read_text()[-2000:]}")
+        gigabytes = contestants.run_watched(tool, command, folder)
         saved = np.load(folder / "result.npz")
-        return Result(saved["predicted"], float(saved["seconds"]), peak / 1e9, saved["calls"])
+        return Result(saved["predicted"], float(saved["seconds"]), gigabytes, saved["calls"])
 
 
 def accuracy(options) -> pd.DataFrame:

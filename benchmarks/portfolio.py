@@ -16,7 +16,7 @@ from nextfold.cores import thread_pool
 from nextfold.experiment.setup import new_experiment
 from nextfold.experiment.training import context_of, development_of
 from nextfold.search import Caps, Development
-from nextfold.search.blend import greedy_blend, mix
+from nextfold.search.blend import blend_of, greedy_blend
 from nextfold.search.budget import Allowance
 from nextfold.search.portfolio import portfolio
 from nextfold.search.transforms import TransformChoice
@@ -41,7 +41,9 @@ class Study:
         for backtest in range(self.first_backtest, fold.max() + 1):
             earlier = np.flatnonzero(fold < backtest)
             weights = greedy_blend(trials, self.development, earlier, lambda members: True)
-            errors.append(self.development.criterion.fold_scores(mix(weights, trials))[backtest])
+            errors.append(
+                self.development.criterion.fold_scores(blend_of(weights, trials))[backtest]
+            )
         return float(np.exp(np.log(errors).mean()))
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from nextfold.records.manifest import FinalModelKind
 from nextfold.records.metrics import LeaderboardEntry, Member, ModelSummary
 from nextfold.scoring import Problem, score_distribution
 from nextfold.scoring.results import number
 from nextfold.search import Caps, Development, Selection
+from nextfold.search.final import FinalModelKind
 from nextfold.timeline import show_moment
 
 

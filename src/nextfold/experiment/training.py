@@ -15,7 +15,7 @@ from nextfold.features import Context, Reader
 from nextfold.features.backtest import Backtest
 from nextfold.learners import FinalModel
 from nextfold.learners.forecaster import with_history
-from nextfold.records.manifest import FinalModelKind, SearchRecord
+from nextfold.records.manifest import SearchRecord
 from nextfold.records.metrics import LeaderboardEntry, ModelSummary, RandomSplit
 from nextfold.scoring import Problem, Validation
 from nextfold.scoring.calibration import natural_range
@@ -23,6 +23,7 @@ from nextfold.scoring.metrics import parse_threshold
 from nextfold.scoring.natural_range import NaturalRange
 from nextfold.search import Budget, Caps, Development, Rows, Selection, final
 from nextfold.search.development import capped, rows_in_memory
+from nextfold.search.final import FinalModelKind
 from nextfold.search.loop import Suggestions
 from nextfold.search.random_split import random_split_claim
 from nextfold.splits.inner import InnerCuts
@@ -177,10 +178,10 @@ def _kind(
     problem: Problem, development: Development, selection: Selection
 ) -> tuple[FinalModelKind, str]:
     asked = problem.settings.final_model
-    if [trial.candidate.algorithm for _, trial in selection.members] == ["Baseline"]:
+    if all(trial.is_baseline for _, trial in selection.members):
         return "refit", "No candidate clearly beat the baseline, so it is the model."
     if asked == "auto":
-        kind, reason = final.decide(development, problem.plan, selection)
+        kind, reason = final.choose_kind(development, problem.plan, selection)
     else:
         kind, reason = asked, "As the final_model option asked."
     if selection.repeats:

@@ -51,20 +51,8 @@ class Scale:
 
 @saved
 @dataclass(frozen=True)
-class FeatureValue:
-    """A feature as a prediction, with a fallback for rows that lack it."""
-
-    position: int
-    fallback: float
-
-    def __call__(self, features: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(features[:, self.position], nan=self.fallback)
-
-
-@saved
-@dataclass(frozen=True)
 class Numbers:
-    """From a learner's standardised outputs to the scaled target, on top of a ``base``."""
+    """From a learner's standardised outputs to the scaled target."""
 
     centre: float
     spread: float
@@ -76,7 +64,7 @@ class Numbers:
 @saved
 @dataclass(frozen=True)
 class Classes:
-    """From the classes that a fold ``seen`` to all classes, so that columns never shift.
+    """From the classes that a fold has ``seen`` to all classes, so that columns never shift.
 
     ``floor`` keeps a pure leaf from claiming a certainty that its rows cannot support.
     """

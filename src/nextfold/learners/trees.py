@@ -65,9 +65,8 @@ def _tree(data: TrainingSet, params: Params) -> Iterator[Stage]:
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     kind = DecisionTreeClassifier if data.classes else DecisionTreeRegressor
-    model = kind(**params, **_criterion(data), random_state=data.seed).fit(
-        data.rows, data.actual, data.weights
-    )
+    model = kind(**params, **_criterion(data), random_state=data.seed)
+    model.fit(data.rows, data.actual, data.weights)
     yield Stage(Trees.of([model], bool(data.classes)))
 
 

@@ -112,6 +112,17 @@ class _Features:
 
 
 @dataclass(frozen=True)
+class _FeatureValue:
+    """A feature as a prediction, with a fallback for rows that lack it."""
+
+    position: int
+    fallback: float
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(features[:, self.position], nan=self.fallback)
+
+
+@dataclass(frozen=True)
 class _Pipeline:
     features: _Features
     learned: model.Learned
@@ -184,7 +195,7 @@ _OUR_MODULES: dict[str, dict[str, Any]] = {
     "fitted": {
         "Constant": model.Constant,
         "Scale": model.Scale,
-        "Column": model.FeatureValue,
+        "Column": _FeatureValue,
         "Numbers": model.Numbers,
         "Classes": model.Classes,
         "Learned": model.Learned,

@@ -1,12 +1,13 @@
 """``run.json``: all that a run needs to predict, to be checked and to be repeated."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
 from nextfold.scoring import Calibration
 from nextfold.search import Candidate, Caps
+from nextfold.search.final import FinalModelKind
 from nextfold.settings import Settings
 from nextfold.table import Schema, Target
 
@@ -16,7 +17,6 @@ TEST_PREDICTIONS = "test_predictions.csv"
 VALIDATION_PREDICTIONS = "validation_predictions.csv"
 OWN_CODE = "model/own.pkl"
 
-FinalModelKind = Literal["refit", "average"]
 
 _SavedSchema = Annotated[Schema, PlainValidator(Schema.from_json), PlainSerializer(Schema.to_json)]
 _SavedTarget = Annotated[Target, PlainValidator(Target.from_json), PlainSerializer(Target.to_json)]

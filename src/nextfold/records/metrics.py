@@ -8,8 +8,8 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from nextfold.explain import Effect
-from nextfold.records.manifest import FinalModelKind
 from nextfold.scoring.results import Scores, ValidationScores
+from nextfold.search.final import FinalModelKind
 from nextfold.settings.table import Task
 
 METRICS = "metrics.json"

@@ -21,7 +21,7 @@ _PRICE_OF_CONCENTRATION = 0.1
 _CLEAR_GAIN = 0.1  # share of the baseline's loss that needs no second look
 
 
-def mix(weights: Weights, trials: Sequence[Trial]) -> np.ndarray:
+def blend_of(weights: Weights, trials: Sequence[Trial]) -> np.ndarray:
     """The validation predictions of a blend."""
     predicted = {trial.candidate.name: trial.predicted for trial in trials}
     return np.asarray(sum(weight * predicted[name] for name, weight in weights.items()))
@@ -79,7 +79,9 @@ def beats_baseline(
     """
     loss_of = development.criterion.loss()
     floor = loss_of(baseline.predicted)
-    if len(development.cv) < 2 or loss_of(mix(weights, trials)) < floor - _CLEAR_GAIN * abs(floor):
+    if len(development.cv) < 2 or loss_of(blend_of(weights, trials)) < floor - _CLEAR_GAIN * abs(
+        floor
+    ):
         return True
     parts = development.fold % 5
     gains = []
@@ -87,5 +89,5 @@ def beats_baseline(
         held = np.flatnonzero(parts == part)
         others = greedy_blend(trials, development, np.flatnonzero(parts != part), lambda _: True)
         loss_of = development.criterion.loss(held)
-        gains.append(loss_of(baseline.predicted[held]) - loss_of(mix(others, trials)[held]))
+        gains.append(loss_of(baseline.predicted[held]) - loss_of(blend_of(others, trials)[held]))
     return exceeds_noise(gains)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 ROWS_FOR_THREADS = 50_000  # below it, one thread a model is quicker than all on each
-IMPORTANCE_ROWS = 12_000  # predicted to measure importance, over all inputs
+_EXPLAINED_ROWS = 12_000  # predicted to measure the effects, over all inputs
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Finishing:
             refits = sum(training) / self.jobs**0.6
         else:
             refits = max([sum(training) / self.jobs, *training])
-        predicted = 2 * self.test_rows * self.copies + IMPORTANCE_ROWS
+        predicted = 2 * self.test_rows * self.copies + _EXPLAINED_ROWS
         return 1.1 * (refits + sum(cost.predict for cost in costs) * predicted / self.jobs)
 
 

@@ -11,7 +11,7 @@ from nextfold.learners import FAMILIES
 from nextfold.learners.own import weight_keyword
 from nextfold.table import Target
 
-Source = Literal["engine", "nextfold", "user"]
+CandidateSource = Literal["engine", "nextfold", "user"]
 Transform = Literal["none", "log"]
 
 
@@ -40,7 +40,7 @@ class Candidate:
     """
 
     name: str
-    source: Source
+    source: CandidateSource
     algorithm: str = ""
     params: dict[str, Any] = field(default_factory=dict)
     transform: Transform = "none"
@@ -56,7 +56,7 @@ class Candidate:
 
     def child(self, change: str) -> "Candidate":
         """A copy to be changed and tried in its place. ``change`` is added to its name."""
-        source: Source = "user" if self.source == "user" else "nextfold"
+        source: CandidateSource = "user" if self.source == "user" else "nextfold"
         name = f"{self.name}, {change}"
         return replace(self, name=name, source=source, parent=self.name, stages=None)
 

@@ -9,15 +9,15 @@ from typing import TypeVar
 import numpy as np
 
 from nextfold.features import Context
-from nextfold.sampling import sample
+from nextfold.sampling import has_repeats, sample
 from nextfold.scoring import Metric, Truth
 from nextfold.scoring.natural_range import NaturalRange
 from nextfold.search.candidates import Candidate
 from nextfold.search.criterion import Criterion
 from nextfold.search.rows import Rows
 from nextfold.search.training import Trainer
+from nextfold.splits.plan import Cut
 
-Cut = tuple[np.ndarray, np.ndarray]
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -123,7 +123,7 @@ class Development:
             self.context.target,
             self.truth_of_rows.take(self.validated),
             self.fold,
-            overlapping=bool(np.bincount(self.validated).max() > 1),
+            overlapping=has_repeats(self.validated),
             limits=self.limits,
             threshold_by=self.threshold_by,
         )

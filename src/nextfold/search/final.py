@@ -18,6 +18,7 @@ from nextfold.search.training import Trainer
 from nextfold.search.trials import Trial
 from nextfold.splits import Plan
 
+FinalModelKind = Literal["refit", "average"]
 Members = Sequence[tuple[float, Trial]]
 
 _WEAK_GAIN = 0.25  # share of the baseline's loss
@@ -25,9 +26,9 @@ _MOST_AVERAGED = 10
 _MOST_TEST_ROWS = 20_000  # for an average, since every fold model predicts them
 
 
-def decide(
+def choose_kind(
     development: Development, plan: Plan, selection: Selection
-) -> tuple[Literal["refit", "average"], str]:
+) -> tuple[FinalModelKind, str]:
     """Whether to refit or to average, and why."""
     if plan.forward:
         return "refit", "Only a refitted model has seen the latest rows."

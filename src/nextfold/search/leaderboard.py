@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nextfold.errors import InputError
-from nextfold.search.blend import Weights, beats_baseline, greedy_blend, mix
+from nextfold.search.blend import Weights, beats_baseline, blend_of, greedy_blend
 from nextfold.search.budget import Budget
 from nextfold.search.candidates import Candidate
 from nextfold.search.development import Development
@@ -38,7 +38,7 @@ class Selection:
     @property
     def predicted(self) -> np.ndarray:
         """The members' blended predictions for the validation rows."""
-        return mix(self.weights, self.trials)
+        return blend_of(self.weights, self.trials)
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Leaderboard:
 
     @property
     def predicted(self) -> np.ndarray:
-        return mix(self.weights, self.trials)
+        return blend_of(self.weights, self.trials)
 
     def free(self) -> float:
         """The seconds that are left once the members are finished."""
@@ -110,7 +110,8 @@ class Leaderboard:
         best, weights, passed_over = self.ranked(contenders)[0], self.weights, None
         criterion, blended = development.criterion, self.predicted
         is_better = criterion.signed(best.score) < criterion.signed(criterion.score(blended))
-        if is_better and criterion.judges_order and self.blends:  # Not at any price in its values.
+        if is_better and criterion.judges_order and self.blends:
+            # A better order must not cost too much in the predicted values, which the loss holds.
             is_better = criterion.loss()(best.predicted) < criterion.loss()(blended)
         if is_better:
             if self._affordable([best]):

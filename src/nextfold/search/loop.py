@@ -80,7 +80,7 @@ def _candidates(
 def _allowance(candidate: Candidate, board: Leaderboard) -> Allowance:
     """The time that a candidate gets. The first model is trained however late it is."""
     kept = [each.cost for each in board.members if each.candidate.name != candidate.parent]
-    required = all(trial.candidate.algorithm == "Baseline" for trial in board.trials)
+    required = all(trial.is_baseline for trial in board.trials)
     free = board.budget.left(kept)
     # A stage cannot be interrupted, and one stage alone is rarely worth having.
     alike = [

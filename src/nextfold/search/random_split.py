@@ -7,8 +7,9 @@ import numpy as np
 from nextfold.sampling import sample
 from nextfold.search.budget import Allowance
 from nextfold.search.candidates import Candidate
-from nextfold.search.development import Cut, Development
+from nextfold.search.development import Development
 from nextfold.search.trials import validate
+from nextfold.splits.plan import Cut
 
 _QUICK = {
     "learning_rate": 0.2,
@@ -35,10 +36,8 @@ def random_split_claim(development: Development, most_rows: int) -> tuple[float,
 
     def score(cv: list[Cut]) -> float:
         cuts = replace(development, cv=cv)
-        quick = Candidate("quick", "nextfold", "LightGBM", _QUICK, stages=2).for_rows(
-            cuts.fewest_rows
-        )
-        predicted = validate(quick, cuts, Allowance()).predicted
+        quick = Candidate("quick", "nextfold", "LightGBM", _QUICK, stages=2)
+        predicted = validate(quick.for_rows(cuts.fewest_rows), cuts, Allowance()).predicted
         criterion = replace(cuts.criterion, overlapping=False)  # Random cuts overlap by chance.
         return criterion.score(predicted)
 

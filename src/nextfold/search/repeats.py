@@ -20,7 +20,7 @@ def repeated(selection: Selection, board: Leaderboard) -> Selection:
     """The selection, chosen again with each repeat until one no longer changes it clearly."""
     development, trials = board.development, board.leaders()
     is_small = len(development.validated) <= _MOST_ROWS and development.shuffles
-    is_learned = any(trial.candidate.algorithm != "Baseline" for _, trial in selection.members)
+    is_learned = any(not trial.is_baseline for _, trial in selection.members)
     # A user's estimator is trained on the folds that the user has seen, and on no others.
     are_ours = all(trial.candidate.source != "user" for trial in trials)
     if not (is_small and is_learned and are_ours and board.blends and len(trials) > 1):

@@ -72,7 +72,8 @@ def _stop_early(
     usual, most, patience, worth = 1, 1, 1, _WORTH_A_STAGE
     if family := FAMILIES.get(candidate.algorithm):
         usual, most, patience = family.usual_stages, family.most_stages, family.patience
-        if family.rate and candidate.params[family.rate] < _SLOW_RATE:  # Its gains come in crumbs.
+        if family.rate and candidate.params[family.rate] < _SLOW_RATE:
+            # A slow rate gains little in each stage, so it gets longer to show a gain.
             patience, worth = 2 * patience, worth / 4
     fixed = candidate.stages or (None if development.can_stop_early and most > 1 else usual)
 
