@@ -15,6 +15,7 @@ from nextfold.engine.job import Job, UnsuitableError, failure
 from nextfold.engine.model import AutoMLModel
 from nextfold.process import WAKE_SECONDS, ProcessError
 from nextfold.saving import Code
+from nextfold.scoring.results import as_loss
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,7 @@ class Scorer:
     score: Callable[[np.ndarray, np.ndarray], float]
 
     def loss(self, predicted: np.ndarray, counted: np.ndarray) -> float:
-        score = self.score(predicted, counted)
-        return np.inf if np.isnan(score) else -score if self.greater_is_better else score
+        return as_loss(self.score(predicted, counted), self.greater_is_better)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nextfold.records.metrics import LeaderboardEntry, Member, ModelSummary
 from nextfold.scoring import Problem, score_distribution
-from nextfold.scoring.results import number
+from nextfold.scoring.results import as_loss, number
 from nextfold.search import Caps, Development, Selection
 from nextfold.search.final import FinalModelKind
 from nextfold.timeline import show_moment
@@ -58,11 +58,8 @@ def leaderboard(
     ]
     if len(selection.weights) > 1:
         entries.insert(0, entry("Blend", "blend", selection.predicted))
-
-    def loss(each: LeaderboardEntry) -> float:
-        return np.inf if each.score is None else development.criterion.signed(each.score)
-
-    return tuple(sorted(entries, key=loss))
+    higher = problem.metric.greater_is_better
+    return tuple(sorted(entries, key=lambda each: as_loss(each.score, higher)))
 
 
 def notes(

@@ -19,7 +19,7 @@ from nextfold.records.manifest import SearchRecord
 from nextfold.records.metrics import LeaderboardEntry, ModelSummary, RandomSplit
 from nextfold.scoring import Problem, Validation
 from nextfold.scoring.calibration import natural_range
-from nextfold.scoring.metrics import parse_threshold
+from nextfold.scoring.choice import parse_threshold
 from nextfold.scoring.natural_range import NaturalRange
 from nextfold.search import Budget, Caps, Development, Rows, Selection, final
 from nextfold.search.development import capped, rows_in_memory

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from nextfold.report.record import Record
 from nextfold.report.words import capital, counted, figure, interval, rule_name
-from nextfold.scoring.results import Comparison, Evaluation, RuleComparison, Scores
+from nextfold.scoring.results import WORST_FIRST, Comparison, Evaluation, RuleComparison, Scores
 
-_WORST_FIRST = ("worse", "inconclusive", "better")
 _COMPARED = {
     "better": "The model beats {}.",
     "inconclusive": "The test cannot tell the model from {}.",
@@ -50,7 +49,7 @@ def answer(record: Record) -> Answer:
     if test is None:
         return _untested(record)
     rules = rules_compared(test, test.baseline_name)
-    strongest, deciding = rules[0], min(rules, key=lambda each: _WORST_FIRST.index(each.verdict))
+    strongest, deciding = rules[0], min(rules, key=lambda each: WORST_FIRST.index(each.verdict))
     name = rule_name(deciding.name)
     is_second_rule = deciding is strongest and len(rules) > 1
     named = f"the strongest simple rule, {name}" if is_second_rule else name

@@ -1,6 +1,5 @@
 """Rank runs by validation score, when their scores mean the same thing."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from nextfold.errors import InputError
-from nextfold.records import Metrics, read_manifest, read_metrics
+from nextfold.records import read_manifest, read_metrics
 from nextfold.records.manifest import VALIDATION_PREDICTIONS
 from nextfold.report.text_table import text_table
 from nextfold.report.words import span
 from nextfold.runs.opening import RunLike, open_folder
 from nextfold.scoring import Comparison, compare_validation, read_predictions
+from nextfold.scoring.results import as_loss
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,10 @@ def compare(runs: Iterable[RunLike]) -> Ranking:
 def rank_runs(folders: Sequence[Path]) -> Ranking:
     """Rank runs that are known to be comparable."""
     metrics = [read_metrics(folder) for folder in folders]
-    ranked = sorted(zip(folders, metrics, strict=True), key=lambda pair: _loss(pair[1]))
+    ranked = sorted(
+        zip(folders, metrics, strict=True),
+        key=lambda pair: as_loss(pair[1].validation.model, pair[1].greater_is_better),
+    )
     rows = [
         {
             "rank": rank,
@@ -157,10 +160,3 @@ def _terms(folder: Path) -> dict[str, Any]:
         "horizon": manifest.settings.horizon,
         "metric": (metrics.metric_identity, metrics.greater_is_better),
     }
-
-
-def _loss(metrics: Metrics) -> float:
-    score = metrics.validation.model
-    if score is None:  # Undefined.
-        return math.inf
-    return -score if metrics.greater_is_better else score

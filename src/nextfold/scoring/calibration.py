@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from nextfold.scoring.choice import parse_threshold
 from nextfold.scoring.conformal import Conformal
 from nextfold.scoring.demand import Demand
-from nextfold.scoring.metrics import decide, parse_threshold
+from nextfold.scoring.metrics import decide
 from nextfold.scoring.natural_range import NaturalRange
 from nextfold.scoring.prediction_intervals import NewSeries, fit_intervals
 from nextfold.scoring.spread import Conditions

@@ -1,17 +1,19 @@
-"""From the ``metric`` option to a `Metric`, and whether that metric can judge the target."""
+"""The ``metric`` and ``threshold`` options, and whether they can judge the target."""
 
 from __future__ import annotations
 
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nextfold.errors import InputError
-from nextfold.scoring.metrics import DEFINITIONS, Metric, metric_names, parse_threshold
+from nextfold.scoring.demand import Demand
+from nextfold.scoring.metrics import DEFINITIONS, Metric, metric_names
 from nextfold.scoring.truth import Truth
 from nextfold.settings.parse import did_you_mean
 
@@ -139,3 +141,31 @@ def fingerprint_function(metric: Metric, truth: Truth, target: Target) -> str:
             'built-in metric, as in metric="r2".'
         )
     return hashlib.sha256(" ".join(f"{loss:.9g}" for loss in losses).encode()).hexdigest()[:16]
+
+
+def parse_threshold(threshold: float | str | None, target: Target) -> float | str | None:
+    """Check the ``threshold`` option: a probability, or a metric of predicted classes."""
+    if threshold is None:
+        return None
+    if target.task == "regression":
+        raise InputError(
+            f'Cannot apply a threshold: "{target.name}" is predicted as a number. '
+            "Leave out --threshold, or set --task."
+        )
+    if target.positive is None:
+        raise InputError(
+            f'Cannot apply a threshold: "{target.name}" has {len(target.classes)} classes. '
+            "Name the class of interest with --positive."
+        )
+    if demand := Demand.parse(threshold):
+        return str(demand)
+    names = [name for name in metric_names(target) if DEFINITIONS[name].reads == "decisions"]
+    if str(threshold).lower() in names:
+        return str(threshold).lower()
+    with suppress(ValueError):
+        if 0 < float(threshold) < 1:
+            return float(threshold)
+    raise InputError(
+        f'Cannot use "{threshold}" as a threshold. Give --threshold a probability between 0 and 1, '
+        f'a demand such as "sensitivity>=0.9", or a metric to maximise: {", ".join(names)}.'
+    )

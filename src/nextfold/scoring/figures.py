@@ -11,6 +11,7 @@ from nextfold.scoring.baselines import baseline_name
 from nextfold.scoring.comparison import Contender
 from nextfold.scoring.metrics import Metric
 from nextfold.scoring.results import (
+    WORST_FIRST,
     Comparison,
     Coverage,
     Evaluation,
@@ -50,7 +51,6 @@ _OF_POSITIVE = (
 # Labels are compared by this where the run's metric needs probabilities. Plain accuracy would
 # call a model "better" for never naming a rare class.
 _OF_LABELS = "balanced_accuracy"
-_WORST_FIRST = ("worse", "inconclusive", "better")
 
 
 def usual_metrics(target: Target) -> list[Metric]:
@@ -67,7 +67,7 @@ def evaluate(scored: Scored, metric: Metric, target: Target, strongest: str | No
     if strongest in votes.simple:
         # First, so that the verdict speaks of the stronger rule where both agree.
         comparisons = {strongest: model.against(votes.rule(metric, strongest))} | comparisons
-    decided_by = min(comparisons, key=lambda name: _WORST_FIRST.index(comparisons[name].verdict))
+    decided_by = min(comparisons, key=lambda name: WORST_FIRST.index(comparisons[name].verdict))
     simple = comparisons.get(strongest or "")
     return Evaluation(
         rows=len(scored),

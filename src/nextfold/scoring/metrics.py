@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from nextfold.errors import InputError
 from nextfold.scoring import formulas, ranks
-from nextfold.scoring.demand import Demand
 from nextfold.scoring.formulas import Sums
 
 if TYPE_CHECKING:
@@ -277,31 +274,3 @@ def metric_names(target: Target) -> list[str]:
     """The metrics of a task. Naming a positive class opens the binary ones to multiclass."""
     task = "binary" if target.positive is not None else target.task
     return [name for name, definition in DEFINITIONS.items() if task in definition.tasks]
-
-
-def parse_threshold(threshold: float | str | None, target: Target) -> float | str | None:
-    """Check the ``threshold`` option: a probability, or a metric of predicted classes."""
-    if threshold is None:
-        return None
-    if target.task == "regression":
-        raise InputError(
-            f'Cannot apply a threshold: "{target.name}" is predicted as a number. '
-            "Leave out --threshold, or set --task."
-        )
-    if target.positive is None:
-        raise InputError(
-            f'Cannot apply a threshold: "{target.name}" has {len(target.classes)} classes. '
-            "Name the class of interest with --positive."
-        )
-    if demand := Demand.parse(threshold):
-        return str(demand)
-    names = [name for name in metric_names(target) if DEFINITIONS[name].reads == "decisions"]
-    if str(threshold).lower() in names:
-        return str(threshold).lower()
-    with suppress(ValueError):
-        if 0 < float(threshold) < 1:
-            return float(threshold)
-    raise InputError(
-        f'Cannot use "{threshold}" as a threshold. Give --threshold a probability between 0 and 1, '
-        f'a demand such as "sensitivity>=0.9", or a metric to maximise: {", ".join(names)}.'
-    )

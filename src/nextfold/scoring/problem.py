@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from nextfold.errors import InputError
-from nextfold.scoring.choice import check_domain, fingerprint_function
-from nextfold.scoring.metrics import Metric, parse_threshold
+from nextfold.sampling import has_repeats
+from nextfold.scoring.choice import check_domain, fingerprint_function, parse_threshold
+from nextfold.scoring.metrics import Metric
 from nextfold.scoring.rivals import check_direction, read_reference
 from nextfold.scoring.truth import Truth
 from nextfold.timeline import Timing, read_timing, seasonal_errors
@@ -135,4 +136,4 @@ class Validation:
     @property
     def overlapping(self) -> bool:
         """Whether a row is validated more than once."""
-        return bool(np.bincount(self.rows).max() > 1)
+        return has_repeats(self.rows)

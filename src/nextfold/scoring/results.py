@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Verdict = Literal["better", "inconclusive", "worse"]
+WORST_FIRST = ("worse", "inconclusive", "better")
 Interval = tuple[float, float]
 
 # These fields, at any depth, depend on the method of the intervals or on the rule of the verdict,
@@ -32,6 +33,13 @@ JUDGEMENTS = frozenset(
 def number(value: float) -> float | None:
     """A figure for JSON: None where it is undefined."""
     return float(value) if math.isfinite(value) else None
+
+
+def as_loss(score: float | None, greater_is_better: bool) -> float:
+    """A score for ranking, where lower is better and an undefined one comes last."""
+    if score is None or math.isnan(score):
+        return math.inf
+    return -score if greater_is_better else score
 
 
 def _optional(empty: Callable[[], Any] = lambda: None) -> Any:

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from nextfold.sampling import has_repeats
+from nextfold.splits.own import TEST_LABEL
+
 if TYPE_CHECKING:
     from nextfold.scoring.problem import Problem
 
@@ -44,7 +47,7 @@ def held_out_labels(problem: Problem, rows: np.ndarray) -> np.ndarray | None:
     if table.fold_labels is None or rows.max() >= table.main_rows:
         return None
     labels = table.fold_labels[rows]
-    is_marked = any(str(label).strip().lower() == "test" for label in pd.unique(labels))
+    is_marked = any(str(label).strip().lower() == TEST_LABEL for label in pd.unique(labels))
     return None if is_marked else labels
 
 
@@ -64,6 +67,6 @@ def choose_units(
             # Most rows lie in the short period after the cut, so it gets blocks of its own.
             late = values >= values[~new_group].min()
             units["time"][late] = MOST_TIME_BLOCKS + time_blocks(values[late])
-    if not units and np.bincount(rows).max() > 1:  # A row that several folds score counts once.
+    if not units and has_repeats(rows):  # A row that several folds score counts once.
         return {"row": pd.factorize(rows)[0]}
     return usable_units(units, new_groups=only_new or plan.rule == "hybrid")

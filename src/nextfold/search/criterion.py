@@ -8,6 +8,7 @@ import numpy as np
 
 from nextfold.scoring import Metric, Truth, best_constant
 from nextfold.scoring.natural_range import NaturalRange
+from nextfold.scoring.results import as_loss
 from nextfold.scoring.threshold import best_threshold
 from nextfold.table import Target
 
@@ -55,7 +56,7 @@ class Criterion:
 
     def signed(self, score: float) -> float:
         """A score as a loss, for ranking. An undefined one comes last."""
-        return np.inf if np.isnan(score) else -score if self.metric.greater_is_better else score
+        return as_loss(score, self.metric.greater_is_better)
 
     def loss(self, entries: np.ndarray | slice = _EVERY_ENTRY) -> Callable[[np.ndarray], float]:
         """What stages and blends follow, for some entries; infinite where it is undefined.

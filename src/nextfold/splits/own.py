@@ -13,7 +13,7 @@ from nextfold.splits.request import MAX_FOLDS, Request, check_fold_limit
 from nextfold.splits.sampled import cut, reserve_units
 from nextfold.table.names import counted
 
-_TEST_LABEL = "test"
+TEST_LABEL = "test"
 _TRAIN_LABELS = ("train", "-1", "-1.0")
 
 
@@ -31,8 +31,8 @@ def reserve_labels(request: Request) -> Fold:
     """Reserve the rows labelled "test", or else whole labels, as the folds hold out."""
     rows = request.rows
     codes, labels = _labels(request, rows)
-    if _TEST_LABEL in labels:
-        return cut(rows, (labels == _TEST_LABEL)[codes])
+    if TEST_LABEL in labels:
+        return cut(rows, (labels == TEST_LABEL)[codes])
     scored = ~np.isin(labels, _TRAIN_LABELS)
     spare = (request.settings.folds or 2) if request.settings.test_size is None else 0
     if scored.sum() <= spare:
@@ -45,7 +45,7 @@ def reserve_labels(request: Request) -> Fold:
 def label_folds(request: Request, outer: Fold) -> list[Fold]:
     rows, name = outer.train, request.settings.fold_column
     codes, labels = _labels(request, rows)
-    if _TEST_LABEL in labels:
+    if TEST_LABEL in labels:
         raise InputError(
             f'"{name}" labels rows as "test", but another option decides the test set. '
             "Leave out --test-size and --test-data, or rename the label."
