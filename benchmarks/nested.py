@@ -147,9 +147,8 @@ def main() -> None:
             for name, row in simulate(study, count, cuts, names, given.draws).items():
                 shares = " | ".join(f"{share:.1%}" for share in row[:3])
                 inputs = f"{study.inputs}, {study.title}"
-                print(
-                    f"| {name} | {inputs} | {count} | {cuts} | {shares} | {row[3]:.2f} | {row[4]:.1%} |"
-                )
+                figures = f"{shares} | {row[3]:.2f} | {row[4]:.1%}"
+                print(f"| {name} | {inputs} | {count} | {cuts} | {figures} |")
 
 
 if __name__ == "__main__":

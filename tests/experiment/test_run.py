@@ -92,7 +92,7 @@ def test_predict_takes_any_frame(train, machines):
 
 def test_a_class_seen_only_in_the_test_set_is_an_error(train, days):
     days["y"] = np.where(days.index >= 294, "new", np.where(days["x"] > 0, "up", "down"))
-    run = train(days, time="date", features="x", metric="accuracy")
+    run = train(days, time="date", features="x", metric="accuracy", accept="target-leak")
     assert run.target.classes == ("down", "up")
     assert run.metrics["test"]["unseen_classes"] == {"new": 6}
     assert 0.8 < run.metrics["test"]["model"] <= 0.9

@@ -54,7 +54,8 @@ def train_own(
     unseeded = [key for key, value in params if key.endswith("random_state") and value is None]
 
     def fit(numbered: bool, categories: dict[str, tuple[str, ...]] | None) -> OwnModel:
-        estimator = clone(unfitted).set_params(**dict.fromkeys(unseeded, seed))
+        estimator = clone(unfitted)
+        estimator.set_params(**dict.fromkeys(unseeded, seed))  # A frozen estimator returns None.
         if categories:  # XGBoost reads them only when it is told to.
             switches = [key for key, _ in params if key.endswith("enable_categorical")]
             estimator.set_params(**dict.fromkeys(switches, True))

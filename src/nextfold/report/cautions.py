@@ -49,8 +49,8 @@ def notes(record: Record) -> Iterator[str]:
     yield from run.schema.notes()
     yield from metrics.notes
     seconds, budget = metrics.seconds.get("total", 0), run.settings.budget
-    if seconds > _OVERRUN * budget + 1:
-        yield f"The run took {seconds:,.0f} s, which is over its budget of {budget:g} s."
+    if seconds > _OVERRUN * budget:
+        yield f"The run took {seconds:,.1f} s, which is over its budget of {budget:g} s."
 
 
 def falls_short(band: Coverage) -> bool:
