@@ -101,7 +101,7 @@ def test_plain_automl_gets_its_paired_gain_or_the_reason_for_its_absence():
 @pytest.mark.parametrize(("seconds", "is_said"), [(12.5, False), (31, True)])
 def test_an_overrun_is_reported(seconds, is_said):
     notes = summarise(record({"seconds": {"total": seconds}}, {"budget": 12})).notes
-    assert ("The run took 31 s, which is over its budget of 12 s." in notes) == is_said
+    assert ("The run took 31.0 s, which is over its budget of 12 s." in notes) == is_said
 
 
 def test_a_nested_score_belongs_to_the_procedure():

@@ -69,10 +69,11 @@ class TextModel:
         done, outputs = texts.memo.setdefault(self, blank)
         new = np.unique(ngrams.codes[~done[ngrams.codes]])
         if len(new):
-            outputs[new, :-1] = self.vocabulary.project(texts, new, self.weights)
-            outputs[new, -1] = np.log1p(texts.sizes[new])
+            sizes = texts.sizes[new, None]
+            found = np.hstack([self.vocabulary.project(texts, new, self.weights), np.log1p(sizes)])
             # A blank is missing. As zeros, it would be an extreme text to a linear model.
-            outputs[new[texts.sizes[new] == 0]] = np.nan
+            # One assignment, since other threads may be reading the same texts.
+            outputs[new] = np.where(sizes == 0, np.nan, found)
             done[new] = True
         return outputs[ngrams.codes]
 

@@ -1,6 +1,6 @@
 """Trained models. Each gives numbers, or a probability for every class of the run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -15,6 +15,7 @@ from nextfold.saving import saved
 
 Model = Callable[[Inputs], np.ndarray]
 
+_FEWEST_FOR_THREADS = 400  # rows
 _BLOCK = 16_384  # rows predicted at once, which bounds the memory of encoded copies
 
 
@@ -122,8 +123,13 @@ class FinalModel:
         return any(getattr(model, "needs_frame", False) for _, model in self.members)
 
     def __call__(self, inputs: Inputs, threads: int | None = None) -> np.ndarray:
-        if len(inputs) <= _BLOCK:
-            return np.asarray(sum(weight * model(inputs) for weight, model in self.members))
-        blocks = (inputs.take(slice(i, i + _BLOCK)) for i in range(0, len(inputs), _BLOCK))
+        if len(inputs) < _FEWEST_FOR_THREADS:
+            return self._blend(inputs)
         with ThreadPoolExecutor(1 if self.needs_frame else threads or cores()) as pool:
-            return np.concatenate(list(pool.map(self, blocks)))
+            if len(inputs) <= _BLOCK:
+                return self._blend(inputs, pool.map if len(self.members) > 1 else map)
+            blocks = (inputs.take(slice(i, i + _BLOCK)) for i in range(0, len(inputs), _BLOCK))
+            return np.concatenate(list(pool.map(self._blend, blocks)))
+
+    def _blend(self, inputs: Inputs, each: Callable[..., Iterable[np.ndarray]] = map) -> np.ndarray:
+        return np.asarray(sum(each(lambda member: member[0] * member[1](inputs), self.members)))

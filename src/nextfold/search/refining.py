@@ -69,7 +69,8 @@ def _steadied(trial: Trial, board: Leaderboard, slows: bool) -> Candidate | None
         params = parent.params | {family.rate: rate}
         return replace(parent.child("slower"), params=params, stages=stages_given)
     seeds = _STEADYING * parent.seeds
-    return replace(parent.child(f"{seeds} seeds"), seeds=seeds)
+    plain = parent.name.removesuffix(f", {parent.seeds} seeds")
+    return replace(parent.child(""), name=f"{plain}, {seeds} seeds", seeds=seeds)
 
 
 def _space(candidate: Candidate) -> dict[str, Sequence[Any]]:
