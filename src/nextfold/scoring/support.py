@@ -68,7 +68,8 @@ def left_ranges(ranges: Sequence[InputRange], inputs: np.ndarray) -> list[InputR
     """Those that some row leaves or lacks. Most batches have none, and need no closer look."""
     if not len(inputs):
         return []
-    ends = inputs.min(axis=0).tolist(), inputs.max(axis=0).tolist()  # NaN where a row has NaN
+    columns = np.ascontiguousarray(inputs.T)  # NumPy reduces long rows far faster.
+    ends = columns.min(axis=1).tolist(), columns.max(axis=1).tolist()  # NaN where a row has NaN
 
     def holds(each: InputRange) -> bool:
         least, most = (end[each.position] for end in ends)

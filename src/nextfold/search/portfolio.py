@@ -67,7 +67,7 @@ def _plain_is_hopeless(board: Leaderboard) -> bool:
 
 
 def _designed(context: Context, rows: int) -> list[Candidate]:
-    """Each earns its place on backtests: see ``benchmarks/portfolio.py``."""
+    """``benchmarks/portfolio.py`` measures on backtests what each of these adds."""
     regression = context.target.task == "regression"
     timed = context.position("time") is not None
     large = rows > 30_000
@@ -97,6 +97,8 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
 
     offers = [
         (True, ours("Additive", "Additive", {})),
+        # Early, since it is the one booster that follows a trend past the training range.
+        (regression, ours("Boosted linear", "LightGBM", boosted, base="linear")),
         (timed, ours("Steady boosting", "LightGBM", deep, **on_linear, **steady)),
         (regression, ours("Randomised boosting", "LightGBM", deep)),
         (not regression, ours("Shallow boosting", "LightGBM", shallow)),
@@ -104,6 +106,5 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
         (not large, ours("Kernel", "Kernel", {}, **steady)),
         (True, ours("Boosted trees", "LightGBM", boosted)),
         (not large, ours("Bent network", "Bent Network", {}, **steady)),
-        (regression and timed, ours("Boosted linear", "LightGBM", boosted, base="linear")),
     ]
     return [candidate for applies, candidate in offers if applies]

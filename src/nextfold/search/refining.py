@@ -62,7 +62,10 @@ def _steadied(trial: Trial, board: Leaderboard, slows: bool) -> Candidate | None
     family = FAMILIES.get(parent.algorithm)
     if family is None or not family.is_random:
         return None
-    if slows and family.rate and 2 * stages <= family.most_stages:
+    if family.rate:
+        # Seeds on top of a slow rate would triple the size of the model again, for little gain.
+        if not slows or 2 * stages > family.most_stages:
+            return None
         rate = float(f"{parent.params[family.rate] / _STEADYING:.2g}")
         # Where the folds cannot choose the rounds, as many more make up for the rate.
         stages_given = None if board.development.can_stop_early else _STEADYING * stages
