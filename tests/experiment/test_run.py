@@ -1,5 +1,6 @@
 import json
 import shlex
+from contextlib import chdir
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,17 @@ def test_reproduce_names_what_differs(train, machines, tmp_path):
     again = nf.reproduce(run.path, tmp_path / "other")
     assert [line.split(" was ")[0] for line in again.differences] == ["The model's test score"]
     assert again.version_changes == [f"numpy was 0.1 and is now {np.__version__}."]
+
+
+def test_a_run_outside_the_working_folder_does_not_say_where_it_lies(train, days, tmp_path):
+    (tmp_path / "work").mkdir()
+    with chdir(tmp_path / "work"):
+        inside = train(days, time="date", output="runs/a").manifest
+        outside = train(days, time="date", output=tmp_path / "secret_client/b")
+    assert "runs/a/experiment.toml" in inside.retrain
+    assert "RUN_FOLDER/experiment.toml" in outside.manifest.retrain
+    files = [path for path in outside.path.rglob("*") if path.is_file()]
+    assert [path.name for path in files if b"secret_client" in path.read_bytes()] == []
 
 
 def test_the_recorded_command_repeats_the_run(train, days, tmp_path, monkeypatch):

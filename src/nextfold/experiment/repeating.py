@@ -6,7 +6,7 @@ from pathlib import Path
 from nextfold.experiment.setup import Experiment
 from nextfold.monitoring.retrain import EXPERIMENT, retrain_command
 from nextfold.records.manifest import DataRecord
-from nextfold.runs.folder import Staged, relative_path
+from nextfold.runs.folder import Staged, is_inside, relative_path
 from nextfold.settings.parse import flag
 from nextfold.settings.toml import toml_key
 
@@ -51,7 +51,7 @@ def save_experiment(experiment: Experiment, data: DataRecord, staged: Staged) ->
         *(toml_key(option, value) for option, value in options.items()),
     ]
     (staged.path / EXPERIMENT).write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return None if in_python else retrain_command(staged.output, settings)
+    return None if in_python else retrain_command(_as_typed(staged.output), settings)
 
 
 def repeat_command(experiment: Experiment, data: DataRecord, output: Path) -> str | None:
@@ -80,6 +80,11 @@ def repeat_command(experiment: Experiment, data: DataRecord, output: Path) -> st
 
 def repeat_python(experiment: Experiment, data: DataRecord, output: Path) -> str:
     """The line of Python that repeats a run which has no command."""
-    arguments = [repr(relative_path(output, Path.cwd())), '"NEW_FOLDER"']
+    arguments = [repr(_as_typed(output)), '"NEW_FOLDER"']
     arguments += ["data=data"] * (not data.path) + ["trust=True"] * bool(experiment.own_code)
     return f"nf.reproduce({', '.join(arguments)})"
+
+
+def _as_typed(run: Path) -> str:
+    """A run is handed on, and the way to one outside the working folder would show where it lay."""
+    return relative_path(run, Path.cwd()) if is_inside(run, Path.cwd()) else "RUN_FOLDER"

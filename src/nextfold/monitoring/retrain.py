@@ -1,17 +1,14 @@
 """The command that trains a run's experiment again, with that run as the reference."""
 
 import shlex
-from pathlib import Path
 
-from nextfold.runs.folder import relative_path
 from nextfold.settings import Settings
 
 EXPERIMENT = "experiment.toml"
 
 
-def retrain_command(run: Path, settings: Settings) -> str:
-    """As it would be typed in the working folder."""
-    folder = relative_path(run, Path.cwd())
+def retrain_command(folder: str, settings: Settings) -> str:
+    """For the run that a user would type as ``folder``."""
     folder = f"./{folder}" if folder.startswith("-") else folder
     words = ["nextfold", "run", f"{folder}/{EXPERIMENT}", "--data", "NEWER_TABLE"]
     if not settings.outer_folds:  # A nested run tests every row, so none is unseen.

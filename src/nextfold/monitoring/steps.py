@@ -16,7 +16,7 @@ from nextfold.monitoring.result import Monitoring
 from nextfold.monitoring.retrain import retrain_command
 from nextfold.monitoring.summary import drift_units, read_summary
 from nextfold.records.monitoring import Change, Drift, LeftOut, MonitoringMetrics
-from nextfold.runs.folder import is_inside, new_run_folder
+from nextfold.runs.folder import is_inside, new_run_folder, relative_path
 from nextfold.runs.notices import Notices
 from nextfold.sampling import sample
 from nextfold.scoring.cuts import with_structure
@@ -87,7 +87,8 @@ def _score(opened: "Run", data: Any, reading: Mapping[str, Any]) -> Monitoring:
         drift=_drift(run, new, keys, own, unseen),
         cautions=tuple(cautions),
         notes=tuple(notes),
-        retrain=manifest.retrain and retrain_command(opened.path, manifest.settings),
+        retrain=manifest.retrain
+        and retrain_command(relative_path(opened.path, Path.cwd()), manifest.settings),
     )
     return Monitoring(record, manifest, predictions)
 
