@@ -129,7 +129,7 @@ def _random_split(problem: Problem, development: Development) -> RandomSplit | N
     is_outer_cut = problem.settings.outer_folds and len(problem.plan.test)
     if is_outer_cut or not (problem.table.groups or problem.table.times):
         return None
-    random, planned = random_split_claim(development, max(development.caps.screen // 2, 4_000))
+    random, planned = random_split_claim(development)
     return RandomSplit(random=random, planned=planned)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from nextfold.features.context import Context
 from nextfold.saving import saved
 from nextfold.table import Column
-from nextfold.timeline.calendar import Calendar, CalendarKind
+from nextfold.timeline.calendar import Calendar, CalendarKind, date_parts
 
 FeatureKind = CalendarKind | Literal["elapsed"]
 
@@ -16,11 +16,15 @@ FeatureKind = CalendarKind | Literal["elapsed"]
 @saved
 @dataclass(frozen=True)
 class Features:
-    """Appends the calendar's columns to the schema's matrix."""
+    """Appends the calendar's columns to the schema's matrix.
+
+    The columns at ``date_parts`` tell the date, as the elapsed time does.
+    """
 
     names: tuple[str, ...]
     kinds: tuple[FeatureKind, ...]
     calendar: Calendar
+    date_parts: tuple[int, ...]
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         return np.hstack([matrix, self.calendar(matrix)]) if self.calendar.names else matrix
@@ -34,7 +38,8 @@ def learn_features(matrix: np.ndarray, context: Context) -> Features:
     else:
         calendar = Calendar.learn(matrix, context.columns, context.holidays)
     names = (*(column.name for column in context.columns), *calendar.names)
-    return Features(names, (*map(_kind, context.columns), *calendar.kinds), calendar)
+    kinds = (*map(_kind, context.columns), *calendar.kinds)
+    return Features(names, kinds, calendar, date_parts(matrix, context.columns))
 
 
 def _kind(column: Column) -> FeatureKind:

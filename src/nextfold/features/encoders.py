@@ -1,5 +1,6 @@
 """Features as each kind of learner needs them. Everything here is learned from training rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from nextfold.features.derived import Features
 from nextfold.saving import saved
+from nextfold.splits import Fold
 
 # native: categories as codes, gaps kept. ordered: categories as mean targets, gaps filled.
 # linear: standardised and one-hot. smooth: also without skew. additive: also bends.
@@ -17,7 +19,9 @@ _BLOCK = 16_384  # rows encoded at once, which bounds the memory of their copies
 _MOST_DUMMIES = 100
 _MOST_DENSE_NUMBERS = 120
 _MOST_NATIVE_LEVELS = 64  # LightGBM sorts the levels at every split, so more go by their means
+_FEW_LEVELS = 20
 _PRIOR_ROWS = 10
+_EVERY_ROW = slice(None)
 _HARMONICS = {"day": 4, "week": 3, "year": 3}
 
 
@@ -103,7 +107,28 @@ class DenseEncoder:
         return np.hstack(parts) if len(parts) > 1 else numbers
 
 
-Encoder = TreeEncoder | DenseEncoder
+@saved
+@dataclass(frozen=True)
+class WithMeans:
+    """An encoder that gets the categories with many values as their means."""
+
+    means: tuple[Levels, ...]
+    encoder: TreeEncoder | DenseEncoder
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        features = features.copy(order="K")
+        for means in self.means:
+            features[:, means.column] = means(features)
+        return self.encoder(features)
+
+
+Encoder = TreeEncoder | DenseEncoder | WithMeans
+
+
+def coded_columns(encoder: Encoder) -> int:
+    """How many of the last columns are category codes."""
+    inner = encoder.encoder if isinstance(encoder, WithMeans) else encoder
+    return inner.coded if isinstance(inner, TreeEncoder) else 0
 
 
 def most_dense_columns(features: Features, rows: np.ndarray) -> int:
@@ -116,19 +141,62 @@ def most_dense_columns(features: Features, rows: np.ndarray) -> int:
 
 
 def learn_encoder(
-    style: Style, features: Features, rows: np.ndarray, signal: np.ndarray, ignore: tuple[str, ...]
+    style: Style,
+    features: Features,
+    rows: np.ndarray,
+    signal: np.ndarray,
+    ignore: tuple[str, ...],
+    inner_cuts: Callable[[], list[Fold]],
 ) -> tuple[Encoder, np.ndarray]:
     """An encoder, and these training rows encoded.
 
     ``signal`` is what the learner will predict. Features of a kind in ``ignore`` are left out.
     """
     kinds = np.array([kind if kind not in ignore else "" for kind in features.kinds])
+    if "elapsed" in ignore:
+        kinds[list(features.date_parts)] = ""
+    categories = np.flatnonzero(kinds == "category").tolist()
+    many = [column for column in categories if _has_many_values(rows, column, style)]
+    if not many:
+        return _learn(style, kinds, rows, signal)
+    cuts, scored = inner_cuts(), rows.copy(order="K")
+    # A row's own target would give it away, and so would those of its group or of its future.
+    for column in many:
+        scored[:, column], kinds[column] = 0, "number"
+        for cut in cuts:
+            means = _means(rows, column, signal, cut.train)
+            scored[cut.validation, column] = means(rows)[cut.validation]
+    encoder, encoded = _learn(style, kinds, scored, signal)
+    return WithMeans(tuple(_means(rows, column, signal) for column in many), encoder), encoded
+
+
+def _has_many_values(rows: np.ndarray, column: int, style: Style) -> bool:
+    _, counts, common = _counted(rows, column)
+    if style == "ordered":
+        return bool(np.count_nonzero(counts) > _FEW_LEVELS)
+    return bool(common.sum() > (_MOST_NATIVE_LEVELS if style == "native" else _MOST_DUMMIES))
+
+
+def _means(
+    rows: np.ndarray, column: int, signal: np.ndarray, among: np.ndarray | slice = _EVERY_ROW
+) -> Levels:
+    """Each value's mean signal, drawn toward that of all (Micci-Barreca 2001)."""
+    codes, counts, _ = _counted(rows, column)
+    codes, signal = codes[among], signal[among] - signal[among].mean()
+    sums, counts = (np.bincount(codes, each, len(counts)) for each in (signal, None))
+    return Levels(column, sums / (counts + _PRIOR_ROWS))
+
+
+def _learn(
+    style: Style, kinds: np.ndarray, rows: np.ndarray, signal: np.ndarray
+) -> tuple[TreeEncoder | DenseEncoder, np.ndarray]:
     varies = np.fmin.reduce(rows) < np.fmax.reduce(rows)
     gaps = np.isnan(rows)
     gapped = gaps.any(axis=0) & ~gaps.all(axis=0)
     useful = (varies | gapped) & (kinds != "category") & (kinds != "")
     if style in ("native", "ordered"):
-        return _learn_trees(style, kinds, rows, useful, gapped, signal)
+        trees = _learn_trees(style, kinds, rows, useful, gapped, signal)
+        return trees, trees(rows)
     numbers = np.flatnonzero(useful & (kinds == "number"))
     if len(numbers) > _MOST_DENSE_NUMBERS:
         useful[numbers] = False
@@ -144,44 +212,22 @@ def _learn_trees(
     useful: np.ndarray,
     gapped: np.ndarray,
     signal: np.ndarray,
-) -> tuple[TreeEncoder, np.ndarray]:
+) -> TreeEncoder:
     numbers = np.flatnonzero(useful)
     centres = _medians(rows)[numbers]
     # Gaps that training saw sort below every value. Others stand for a typical row.
     below = np.nan_to_num(np.fmin.reduce(rows)[numbers] - centres)
     fills = np.where(gapped[numbers], np.maximum(2 * below - 1, -1e30), 0)
-    signal = signal - signal.mean()
-    means: list[Levels] = []
-    coded, held_out = [], {}
+    levels = []
     for column in np.flatnonzero(kinds == "category").tolist():
-        codes, counts, common = _counted(rows, column)
-        if style == "native" and common.sum() <= _MOST_NATIVE_LEVELS:
-            coded.append(Levels(column, np.where(common, common.cumsum() - 1, np.nan)))
-            continue
-        sums = np.bincount(codes, signal, len(counts))
-        if np.count_nonzero(counts) > 20:
-            held_out[len(numbers) + len(means)] = _held_out_means(codes, signal, sums, counts)
-        means.append(Levels(column, sums / (counts + _PRIOR_ROWS)))
-    encoder = TreeEncoder(
-        numbers, centres, None if style == "native" else fills, (*means, *coded), len(coded)
-    )
-    encoded = encoder(rows)
-    for position, values in held_out.items():
-        encoded[:, position] = values
-    return encoder, encoded
-
-
-def _held_out_means(
-    codes: np.ndarray, signal: np.ndarray, sums: np.ndarray, counts: np.ndarray
-) -> np.ndarray:
-    """Each row's category mean without its own fifth of the rows, which would give it away."""
-    means = np.empty(len(codes))
-    for part in np.array_split(np.random.default_rng(0).permutation(len(codes)), 5):
-        own = codes[part]
-        other_sums = sums - np.bincount(own, signal[part], len(counts))
-        other_counts = counts - np.bincount(own, minlength=len(counts))
-        means[part] = (other_sums / (other_counts + _PRIOR_ROWS))[own]
-    return means
+        if style == "native":
+            *_, common = _counted(rows, column)
+            levels.append(Levels(column, np.where(common, common.cumsum() - 1, np.nan)))
+        else:
+            levels.append(_means(rows, column, signal))
+    if style == "native":
+        return TreeEncoder(numbers, centres, None, tuple(levels), len(levels))
+    return TreeEncoder(numbers, centres, fills, tuple(levels), 0)
 
 
 def most_related(rows: np.ndarray, signal: np.ndarray, count: int) -> np.ndarray:
@@ -213,7 +259,7 @@ def _counted(rows: np.ndarray, column: int) -> tuple[np.ndarray, np.ndarray, np.
     gap = np.nan_to_num(np.fmax.reduce(rows[:, column])) + 2
     codes = np.fmin(rows[:, column], gap).astype(np.intp)
     counts = np.bincount(codes, minlength=int(gap) + 1)
-    return codes, counts, counts >= (5 if np.count_nonzero(counts) > 20 else 1)
+    return codes, counts, counts >= (5 if np.count_nonzero(counts) > _FEW_LEVELS else 1)
 
 
 def _learn_dense(
@@ -250,7 +296,7 @@ def _learn_dense(
     levels, dummies = [], 0
     for category in np.flatnonzero(kinds == "category").tolist():
         _, counts, common = _counted(rows, category)
-        kept = np.argsort(-counts, kind="stable")[: min(common.sum(), _MOST_DUMMIES)]
+        kept = np.argsort(-counts, kind="stable")[: common.sum()]
         slots = np.full(len(counts), -1)
         slots[kept] = dummies + np.arange(len(kept))
         levels.append(Levels(category, slots))

@@ -23,8 +23,8 @@ class TrainingSet:
     """``actual`` is a standardised number or, with ``classes``, a code below that count.
 
     The last ``categories`` columns of ``rows`` are category codes. ``validation`` holds the rows
-    to predict after each stage, without their targets. A family may keep its binned copy of the
-    rows in ``binned``, for the next candidate that trains on them.
+    to predict after each stage, without their targets. What a family works out from the rows, such
+    as their bins, it may keep in ``shared`` for the next candidate that trains on them.
     """
 
     rows: np.ndarray
@@ -36,7 +36,7 @@ class TrainingSet:
     loss: Loss
     seed: int
     threads: int
-    binned: dict[Any, Any] = field(default_factory=dict)
+    shared: dict[Any, Any] = field(default_factory=dict)
 
     @property
     def objective(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from nextfold.learners.family import Family, Params, Stage, TrainingSet, in_blocks
 from nextfold.learners.linear import Layers, penalty_after, penalty_path
+from nextfold.learners.relevance import relevance
 from nextfold.sampling import sample
 from nextfold.saving import saved
 
@@ -46,7 +47,8 @@ class Kernel:
 
 def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
     """Kernel regression through landmark rows (the Nystroem method)."""
-    scales = _relevance(data)
+    # An input that is of no use should not count as distance.
+    scales = relevance(data) / data.rows.std(axis=0).clip(0.3)
     most = 200 if data.classes else 800 if len(data.rows) < 2_000 else 400
     landmarks = data.rows[sample(np.arange(len(data.rows)), most, data.seed)] * scales
     similarity = Similarity(scales, landmarks)
@@ -58,18 +60,6 @@ def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
         ((slopes, bias),) = path.layers
         head = replace(path, layers=((whiten @ slopes, bias),))
         yield Stage(Kernel(similarity, head), None if validation is None else head(validation))
-
-
-def _relevance(data: TrainingSet) -> np.ndarray:
-    """Inverse lengths: an input that a few trees find useless should not count as distance."""
-    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-
-    some = sample(np.arange(len(data.rows)), 3_000, data.seed)
-    forest = ExtraTreesClassifier if data.classes else ExtraTreesRegressor
-    trees = forest(10, max_features=0.5, max_leaf_nodes=64, random_state=data.seed)
-    shares = trees.fit(data.rows[some], data.actual[some]).feature_importances_ + 1e-4
-    spreads = data.rows[some].std(axis=0).clip(0.3)
-    return np.sqrt(shares**0.7 / (shares**0.7).sum()) / spreads
 
 
 KERNEL = Family(

@@ -92,7 +92,7 @@ def _binned(data: TrainingSet, bins: int) -> tuple[Any, Any]:
     """The training and validation rows in LightGBM's bins, made once for all who share ``data``."""
     import lightgbm
 
-    if bins not in data.binned:
+    if bins not in data.shared:
         width = data.rows.shape[1]
         params = {"max_bin": bins, "feature_pre_filter": False, "data_random_seed": 1}
         params |= {"verbose": -1, "num_threads": data.threads, "bin_construct_sample_cnt": 50_000}
@@ -106,8 +106,8 @@ def _binned(data: TrainingSet, bins: int) -> tuple[Any, Any]:
         if data.validation is not None:
             unlabelled = np.ones(len(data.validation))
             validation = binned.create_valid(data.validation, unlabelled, params=params)
-        data.binned[bins] = binned, validation
-    return data.binned[bins]
+        data.shared[bins] = binned, validation
+    return data.shared[bins]
 
 
 def _room_to_split(params: Params, rows: int) -> Params:

@@ -11,6 +11,7 @@ import numpy as np
 
 from nextfold.learners.family import Family, Params, Stage, TrainingSet
 from nextfold.learners.linear import Layers, log_ceiling
+from nextfold.learners.relevance import relevance
 
 _EPOCHS = 2  # in one stage
 
@@ -18,7 +19,8 @@ _EPOCHS = 2  # in one stage
 def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
     """Each stage gives a moving mean of the weights along the way, which is far steadier."""
     rng = np.random.default_rng(data.seed)
-    rows = data.rows.astype(np.float32)
+    scales = relevance(data) * np.sqrt(data.rows.shape[1])
+    rows = (data.rows * scales).astype(np.float32)
     actual = np.eye(data.classes)[data.actual] if data.classes else data.actual[:, None]
     actual = actual.astype(np.float32)
     weights = np.ones(len(rows)) if data.weights is None else data.weights
@@ -44,7 +46,9 @@ def _train(data: TrainingSet, params: Params) -> Iterator[Stage]:
         for values in (flat, momentum, variance):  # Denormal floats are a hundred times slower.
             values[np.abs(values) < 1e-20] = 0
         if epoch % _EPOCHS == 0:
-            yield Stage(_network(steady.copy(), sizes, data))
+            unscaled = _network(steady.copy(), sizes, data)
+            unscaled.layers[0][0][:] *= scales[:, None]
+            yield Stage(unscaled)
 
 
 def _glorot(rng: np.random.Generator, inputs: int, outputs: int) -> np.ndarray:
@@ -87,12 +91,12 @@ def _backpropagate(
 NETWORK = Family(
     _train,
     "smooth",
-    defaults={"dense_1_size": 64, "dense_2_size": 32, "learning_rate": 0.004, "weight_decay": 0.4},
+    defaults={"dense_1_size": 64, "dense_2_size": 32, "learning_rate": 0.01, "weight_decay": 0.2},
     space={
         "dense_1_size": (32, 64, 128, 256),
         "dense_2_size": (16, 32, 64, 128),
-        "learning_rate": (0.002, 0.004, 0.01),
-        "weight_decay": (0.03, 0.1, 0.4, 1.0, 2.5),
+        "learning_rate": (0.002, 0.005, 0.01, 0.02),
+        "weight_decay": (0.02, 0.06, 0.2, 0.6, 2.0),
     },
     # With steps this many to an epoch, a higher rate does not settle.
     adapt=lambda params, rows: params | {"learning_rate": min(params["learning_rate"], 0.02)},

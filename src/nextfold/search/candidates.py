@@ -47,6 +47,7 @@ class Candidate:
     base: Literal["none", "linear"] = "none"
     history: Literal["none", "inputs", "level", "scaled"] = "none"
     ignore: tuple[str, ...] = ()
+    half_life: float | None = None
     stages: int | None = None
     seeds: int = 1
     rows: int | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from threading import RLock
 from typing import Any
@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from nextfold.features import Context, Features, learn_features
-from nextfold.features.encoders import Encoder, TreeEncoder, learn_encoder, most_dense_columns
+from nextfold.features.encoders import Encoder, coded_columns, learn_encoder, most_dense_columns
 from nextfold.learners import FAMILIES, Family, Loss, NothingToLearn, TrainingSet
 from nextfold.learners.family import in_blocks, train_seeds
 from nextfold.learners.model import Classes, Learned, Numbers, Pipeline, Scale
 from nextfold.sampling import sample
 from nextfold.search.candidates import Candidate, Transform
 from nextfold.search.rows import Rows
+from nextfold.splits import Fold
 
 _MOST_DENSE_CELLS = 4_000_000
 _MOST_KEPT_CELLS = 1_000_000  # of encoded rows, beside those of the latest candidate
@@ -79,7 +80,14 @@ class Fitter:
 
     def _encoding(self, candidate: Candidate) -> _Encoded:
         family = FAMILIES[candidate.algorithm]
-        key = family.style, family.most_rows, candidate.ignore, candidate.transform, candidate.base
+        key = (
+            family.style,
+            family.most_rows,
+            candidate.ignore,
+            candidate.transform,
+            candidate.base,
+            candidate.half_life,
+        )
         with self._lock:
             if key in self._encoded:
                 return self._encoded[key]
@@ -108,7 +116,9 @@ class Fitter:
         ignore = candidate.ignore
         if context.looks_ahead and family.style not in ("linear", "additive"):
             ignore += ("elapsed",)  # Only a straight line in time cannot single out a date.
-        encoder, rows = learn_encoder(family.style, self._features, rows, signal, ignore)
+        encoder, rows = learn_encoder(
+            family.style, self._features, rows, signal, ignore, partial(self._inner_cuts, used)
+        )
         if len(seen) == 1 or _are_all_alike(rows):
             raise NothingToLearn
 
@@ -120,13 +130,18 @@ class Fitter:
             weights=None if weights is None else weights[used] / weights[used].mean(),
             validation=None if unlabelled is None else _compactly(encoder, unlabelled),
             classes=len(seen),
-            categories=encoder.coded if isinstance(encoder, TreeEncoder) else 0,
+            categories=coded_columns(encoder),
             loss=loss,
             seed=context.seed,
             threads=self.threads,
         )
         offset = in_blocks(base, unlabelled) if base and unlabelled is not None else 0.0
         return _Encoded(training_set, encoder, output, scale, base, offset)
+
+    def _inner_cuts(self, used: np.ndarray | slice) -> list[Fold]:
+        positions = self.rows.inputs.positions
+        assert positions is not None
+        return self.context.inner_cuts(positions[used], self.context.seed)
 
     def _used(self, family: Family) -> np.ndarray | slice:
         """The rows that a family can take."""
@@ -140,13 +155,22 @@ class Fitter:
         if candidate.base == "none":
             return None
         base = Candidate(
-            "base", "nextfold", "Ridge", transform=candidate.transform, ignore=candidate.ignore
+            "base",
+            "nextfold",
+            "Ridge",
+            transform=candidate.transform,
+            ignore=candidate.ignore,
+            half_life=candidate.half_life,
         )
         *_, (pipeline, _) = islice(self.stages(base), 2)
         return pipeline.learned
 
     def _weights(self, candidate: Candidate) -> np.ndarray | None:
         weights = self.rows.weights
+        if candidate.half_life:
+            times = self.rows.inputs.matrix[:, self.context.position("time")]
+            ages = (times.max() - times) / (np.ptp(times) or 1)
+            weights = (1 if weights is None else weights) * 0.5 ** (ages / candidate.half_life)
         if self.context.loss != "relative" or candidate.transform == "log":
             return weights
         sizes = np.abs(self.rows.actual)

@@ -88,6 +88,7 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
     }
     deep = shallow | {"num_leaves": 31, "feature_fraction": 0.8, "min_data_in_leaf": 10}
     wide = {"dense_1_size": 128, "dense_2_size": 64}
+    forest = {"max_depth": 20, "max_features": 0.5, "min_samples_split": 5}
     # Without these, a model does not carry the latest level forward, which may have been chance.
     steady = {"ignore": ("elapsed", "months")}
     on_linear = {"base": "linear" if regression else "none"}
@@ -98,13 +99,16 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
     offers = [
         (True, ours("Additive", "Additive", {})),
         # Early, since it is the one booster that follows a trend past the training range.
-        (regression, ours("Boosted linear", "LightGBM", boosted, base="linear")),
+        (regression and timed, ours("Boosted linear", "LightGBM", boosted, base="linear")),
+        (regression and timed, ours("Recent additive", "Additive", {}, half_life=0.2)),
+        (True, ours("Bent network", "Bent Network", {}, **steady)),
+        (True, ours("Boosted trees", "LightGBM", boosted)),
         (timed, ours("Steady boosting", "LightGBM", deep, **on_linear, **steady)),
+        (not regression and not large, ours("Random trees", "Extra Trees", forest, **steady)),
         (regression, ours("Randomised boosting", "LightGBM", deep)),
         (not regression, ours("Shallow boosting", "LightGBM", shallow)),
         (True, ours("Network", "Neural Network", wide, **steady)),
         (not large, ours("Kernel", "Kernel", {}, **steady)),
-        (True, ours("Boosted trees", "LightGBM", boosted)),
-        (not large, ours("Bent network", "Bent Network", {}, **steady)),
+        (regression and not timed, ours("Boosted linear", "LightGBM", boosted, base="linear")),
     ]
     return [candidate for applies, candidate in offers if applies]

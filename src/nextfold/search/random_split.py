@@ -9,6 +9,7 @@ from nextfold.search.budget import Allowance
 from nextfold.search.candidates import Candidate
 from nextfold.search.development import Development
 from nextfold.search.trials import validate
+from nextfold.splits.inner import InnerCuts
 from nextfold.splits.plan import Cut
 
 _QUICK = {
@@ -21,10 +22,17 @@ _QUICK = {
 }
 
 
-def random_split_claim(development: Development, most_rows: int) -> tuple[float, float]:
-    """One quick model's score on random cuts, and on the plan's folds of the same sizes."""
-    seed = development.context.seed
+_ROWS, _ROWS_WITH_TEXT = 4_000, 1_500  # that a cut trains on
+_ENOUGH_SCORED = 2_000
+
+
+def random_split_claim(development: Development) -> tuple[float, float]:
+    """One quick model's score on random cuts, and on the plan's last folds of the same sizes."""
+    context, seed = development.context, development.context.seed
+    most_rows = _ROWS_WITH_TEXT if development.rows.inputs.texts else _ROWS
     sides = [development.cv[k] for k in development.stopping_folds]
+    needed = -(-_ENOUGH_SCORED * len(sides) // sum(len(scored) for _, scored in sides))
+    sides = sides[-max(needed, 2) :]
     planned = [(sample(a, most_rows, seed), sample(b, most_rows // 2, seed)) for a, b in sides]
     pool = np.unique(np.concatenate([side for cut in planned for side in cut]))
     rng = np.random.default_rng(seed)
@@ -34,11 +42,11 @@ def random_split_claim(development: Development, most_rows: int) -> tuple[float,
         rest = drawn[len(validation) :]
         random.append((np.sort(rest[: len(train)]), np.sort(drawn[: len(validation)])))
 
-    def score(cv: list[Cut]) -> float:
-        cuts = replace(development, cv=cv)
+    def score(cv: list[Cut], inner_cuts: InnerCuts) -> float:
+        cuts = replace(development, cv=cv, context=replace(context, inner_cuts=inner_cuts))
         quick = Candidate("quick", "nextfold", "LightGBM", _QUICK, stages=2)
         predicted = validate(quick.for_rows(cuts.fewest_rows), cuts, Allowance()).predicted
         criterion = replace(cuts.criterion, overlapping=False)  # Random cuts overlap by chance.
         return criterion.score(predicted)
 
-    return score(random), score(planned)
+    return score(random, InnerCuts()), score(planned, context.inner_cuts)

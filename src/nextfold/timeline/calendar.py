@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from nextfold.saving import saved
 from nextfold.table import Column
@@ -14,6 +15,7 @@ CalendarKind = Literal["day", "week", "year", "months", "number", "category"]
 
 _DAY = 86_400.0
 _YEAR = 365.2425 * _DAY
+_AGREEING_ROWS = 0.6  # not all, since the parts of a date may be those of another time zone
 _PLACES = {"day": "time of day", "week": "day of the week"}
 
 
@@ -73,6 +75,25 @@ class Calendar:
         if self.holidays:
             derived += self.holidays(matrix[:, self.time] // _DAY)
         return np.column_stack(derived) if derived else matrix[:, :0]
+
+
+def date_parts(matrix: np.ndarray, columns: Sequence[Column]) -> tuple[int, ...]:
+    """The positions of the numbers that repeat a part of the time, such as its year or its day."""
+    time = next(
+        (i for i, c in enumerate(columns) if (c.role, c.kind) == ("time", "datetime")), None
+    )
+    if time is None:
+        return ()
+    some = matrix[:: len(matrix) // 500 + 1]
+    dates = pd.DatetimeIndex(np.nan_to_num(some[:, time]).astype(np.int64).astype("M8[s]"))
+    parts = dates.year, dates.quarter, dates.month, dates.isocalendar().week, dates.day
+    varying = [np.asarray(x, float) for x in (*parts, dates.dayofyear) if x.nunique() > 2]
+    return tuple(
+        i
+        for i, column in enumerate(columns)
+        if column.kind == "number"
+        and any(np.mean(some[:, i] == part) >= _AGREEING_ROWS for part in varying)
+    )
 
 
 def _cycles(dates: np.ndarray) -> list[tuple[CalendarKind, float, float]]:
