@@ -33,7 +33,7 @@ def test_the_survivor_of_a_sample_gets_all_rows_and_is_replayed(train, monkeypat
     found = board(run)
     assert found["Linear"]["params"] == {"sampled_rows": 200}
     assert found["Linear, 800 rows"]["score"] < 0.95 * found["Linear"]["score"]
-    assert members(run)[0] == "Linear, 800 rows, all rows"
+    assert members(run)[0] == "Linear, all rows"
 
     monkeypatch.setattr(Budget, "elapsed", lambda _: pytest.fail("A replay read the clock."))
     again = nf.reproduce(run, run.path.with_name("again"), data)

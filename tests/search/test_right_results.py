@@ -192,3 +192,41 @@ def test_weights_are_used_or_refused(train, machines):
     assert run.metrics["test"]["model"] < 2
     with pytest.raises(nf.InputError, match="Nearest Neighbors cannot train with row weights"):
         train(machines, weight="w", algorithms="Nearest Neighbors")
+
+
+def test_a_name_that_belongs_to_one_group_does_not_mislead_the_trees(train, untuned):
+    rng = np.random.default_rng(0)
+    school = np.repeat(np.arange(150), 10)
+    data = pd.DataFrame({"school": school, "head": [f"h{n}" for n in school]})
+    data["x"] = rng.normal(size=150)[school]
+    data["y"] = 3 * data["x"] + rng.normal(size=150)[school] + rng.normal(0, 0.1, 1500)
+    run = train(data, group="school", algorithms="LightGBM", folds=2, categorical="head")
+    assert run.metrics["test"]["model"] < 0.55 * run.metrics["test"]["baseline"]
+
+
+def test_a_linear_model_learns_every_value_of_a_many_valued_category(train):
+    rng = np.random.default_rng(0)
+    teacher = rng.integers(400, size=6000)
+    data = pd.DataFrame({"teacher": [f"t{n}" for n in teacher], "student": np.arange(6000) // 6})
+    data["y"] = rng.normal(size=400)[teacher] + rng.normal(0, 0.1, 6000)
+    run = train(data, group="student", folds=2)
+    assert run.metrics["test"]["model"] < 0.5 * run.metrics["test"]["baseline"]
+
+
+@pytest.mark.parametrize(("metric", "is_rounded"), [("mae", True), ("rmse", False)])
+def test_ratings_are_rounded_only_where_that_scores_better(
+    train, portfolio_only, metric, is_rounded
+):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=1500)})
+    data["y"] = (0.4 * data["x"] + rng.normal(0, 0.45, 1500)).round().clip(-2, 2) / 2
+    run = train(data, algorithms=(), folds=2, metric=metric, budget=1e6)
+    predicted = run.predict(data)
+    assert (predicted % 0.5 == 0).all() == is_rounded
+    assert ("steps of 0.5" in run.metrics["model"]["reason"]) == is_rounded
+    assert run.metrics["validation"]["model"] == pytest.approx(
+        next(x["score"] for x in run.metrics["leaderboard"] if x["name"] == "Blend")
+    )
+    if is_rounded:
+        again = nf.reproduce(run, run.path.with_name("again"), data)
+        assert again.run.predict(data).tolist() == predicted.tolist()

@@ -35,7 +35,7 @@ def seconds_needed(problem: Problem) -> float:
     """An estimate for these steps, which the search leaves out of the budget."""
     outputs = max(len(problem.target.classes), 3) + len(problem.table.frame.columns) / 4
     passes = 2 if problem.settings.horizon else 1  # rolling baselines read every row again
-    return 0.4 + 1e-6 * (passes * len(problem.table.frame) + outputs * len(problem.plan.tested))
+    return 0.6 + 1e-6 * (passes * len(problem.table.frame) + outputs * len(problem.plan.tested))
 
 
 def test_period(problem: Problem, history: History | None) -> ScoredPeriod:

@@ -56,7 +56,7 @@ def leaderboard(
         )
         for trial in selection.trials
     ]
-    if len(selection.weights) > 1:
+    if len(selection.weights) > 1 or selection.step:
         entries.insert(0, entry("Blend", "blend", selection.predicted))
     higher = problem.metric.greater_is_better
     return tuple(sorted(entries, key=lambda each: as_loss(each.score, higher)))

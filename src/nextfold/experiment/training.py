@@ -92,6 +92,7 @@ def train(
             estimators = {candidate.name: candidate.estimator for candidate in own}
             tried = [replace(x, estimator=estimators.get(x.name)) for x in replay.candidates]
             selection = search.replay(development, tried, dict(replay.weights))
+            selection = replace(selection, step=replay.step)
         else:
             selection = search.select(development, settings, budget, own, suggestions, progress)
         kind, reason = replay.final_model if replay else _kind(problem, development, selection)
@@ -102,7 +103,7 @@ def train(
             most = min(rows, 2 * rows_in_memory(context))
             caps = replace(caps, refit=budget.most_refit_rows(costs, most))
         refits = _Refits(selection, development, caps, jobs, None if replay else budget, replay)
-        model = refits.train("tested") if kind == "refit" else final.average(selection.members)
+        model = refits.train("tested") if kind == "refit" else final.average(selection)
         of_all_rows = refits.train_on_all_rows(experiment) if settings.refit_all else None
         if not claims_first and budget.left() + budget.grace / 2 > 0:
             claim = _random_split(problem, development)
@@ -121,6 +122,7 @@ def train(
             weights=tuple(selection.weights.items()),
             final_model=(kind, reason),
             refit_stages=refits.stages,
+            step=selection.step,
         ),
     )
 
@@ -186,6 +188,8 @@ def _kind(
         kind, reason = asked, "As the final_model option asked."
     if selection.repeats:
         reason += f" Its members were chosen on {selection.repeats + 1} shuffles of the folds."
+    if selection.step:
+        reason += f" Predictions are rounded to steps of {selection.step:g}, which scores better."
     return kind, reason
 
 
@@ -217,7 +221,7 @@ class _Refits:
             self.budget,
         )
         self.stages[which] = tuple(done)
-        return model
+        return replace(model, step=self.selection.step)
 
     def train_on_all_rows(self, experiment: Experiment) -> tuple[FinalModel, Schema]:
         """The unscored model. Its schema also knows the test rows' categories and groups."""

@@ -93,7 +93,7 @@ def with_history(model: FinalModel, backtest: Backtest | None) -> FinalModel:
             (weight, member if _reads_history(member) else KnownSeriesOnly(member, for_new, group))
             for weight, member in members
         )
-    return FinalModel(members, backtest.history.tail())
+    return replace(model, members=members, history=backtest.history.tail())
 
 
 def _reads_history(member: Model) -> bool:

@@ -69,5 +69,4 @@ KERNEL = Family(
     usual_stages=5,
     most_stages=9,
     most_rows=16_000,
-    is_random=True,
 )

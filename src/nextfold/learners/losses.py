@@ -18,14 +18,17 @@ class Loss:
 
         These are iteratively reweighted least squares (Schlossmacher 1973). Small errors count as
         squared, which steadies a median but would pull a quantile to the centre, so there few do.
+        Skewed errors would pull a median to their mean, so the more they are, the fewer do.
         """
-        sizes = np.abs(errors[:: len(errors) // 500 + 1])
-        middle = np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
-        small = max(middle, 0.1 * sizes.mean(), 1e-9)
+        some = errors[:: len(errors) // 500 + 1]
+        sizes, half = np.abs(some), len(some) // 2
+        small = max(np.partition(sizes, half)[half], 0.1 * sizes.mean(), 1e-9)
         if self.name == "quantile":
             sides = np.where(errors < 0, self.quantile, 1 - self.quantile)
             found = sides / np.hypot(errors, small / 5)
         else:
+            skew = abs(some.mean() - np.partition(some, half)[half]) / (sizes.mean() + 1e-9)
+            small *= np.clip(1.3 - 3 * skew, 0.15, 1)
             found = 1 / np.sqrt(errors * errors + small**2)
         if weights is not None:
             found *= weights

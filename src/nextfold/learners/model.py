@@ -112,10 +112,14 @@ class Pipeline:
 @saved
 @dataclass(frozen=True)
 class FinalModel:
-    """Members with weights that sum to one and, under a forward rule, the end of each series."""
+    """Members with weights that sum to one and, under a forward rule, the end of each series.
+
+    With a ``step``, their blend is rounded to a multiple of it.
+    """
 
     members: tuple[tuple[float, Model], ...]
     history: History | None = None
+    step: float | None = None
 
     @property
     def needs_frame(self) -> bool:
@@ -132,4 +136,10 @@ class FinalModel:
             return np.concatenate(list(pool.map(self._blend, blocks)))
 
     def _blend(self, inputs: Inputs, each: Callable[..., Iterable[np.ndarray]] = map) -> np.ndarray:
-        return np.asarray(sum(each(lambda member: member[0] * member[1](inputs), self.members)))
+        blend = sum(each(lambda member: member[0] * member[1](inputs), self.members))
+        return rounded(np.asarray(blend), self.step)
+
+
+def rounded(values: np.ndarray, step: float | None) -> np.ndarray:
+    # Dividing by 10 gives 0.3 where multiplying by 0.1 would not, and adding 0 turns -0 into 0.
+    return values if step is None else np.round(values / step) / (1 / step) + 0.0

@@ -48,6 +48,7 @@ class SearchRecord:
     """All that the clock decided, so that a replay needs none.
 
     ``refit_stages`` holds the stages that each member reached, for each of the run's models.
+    ``step`` is what the predictions are rounded to.
     """
 
     caps: Caps
@@ -55,6 +56,7 @@ class SearchRecord:
     weights: tuple[tuple[str, float], ...]
     final_model: tuple[FinalModelKind, str]
     refit_stages: dict[str, tuple[int, ...]]
+    step: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

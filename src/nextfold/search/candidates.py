@@ -1,5 +1,6 @@
 """What competes on the leaderboard."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
@@ -13,6 +14,8 @@ from nextfold.table import Target
 
 CandidateSource = Literal["engine", "nextfold", "user"]
 Transform = Literal["none", "log"]
+
+LARGE = 30_000  # rows of a fold, beyond which slow and wide candidates are left out
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Candidate:
         How it reads each series' past: a `HistoryUse`.
     ignore
         Kinds of features that it does not get.
+    half_life
+        The share of the training period after which a row's weight has halved.
     seeds
         The model is the mean of so many, which differ only in their seeds.
     rows, recent
@@ -55,10 +60,14 @@ class Candidate:
     parent: str | None = None
     estimator: Annotated[Any, Field(exclude=True)] = None
 
-    def child(self, change: str) -> "Candidate":
-        """A copy to be changed and tried in its place. ``change`` is added to its name."""
+    def child(self, change: str, instead_of: str | None = None) -> "Candidate":
+        """A copy to be changed and tried in its place.
+
+        ``change`` is added to its name, ``instead_of`` the earlier changes that match this pattern.
+        """
         source: CandidateSource = "user" if self.source == "user" else "nextfold"
-        name = f"{self.name}, {change}"
+        stem = re.sub(f", {instead_of}(?=,|$)", "", self.name) if instead_of else self.name
+        name = f"{stem}, {change}"
         return replace(self, name=name, source=source, parent=self.name, stages=None)
 
     @property
@@ -83,6 +92,8 @@ class Candidate:
         """Its parameters, with the number of rounds, trees or epochs that the folds chose."""
         family = FAMILIES.get(self.algorithm)
         used = self.params | (family.length(self.stages) if family and self.stages else {})
+        if self.half_life:
+            used["half_life"] = self.half_life
         if self.seeds > 1:
             used["seeds"] = self.seeds
         if self.rows:

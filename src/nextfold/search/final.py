@@ -46,14 +46,13 @@ def choose_kind(
     return "refit", "The signal is strong enough for all development rows to help."
 
 
-def average(members: Members) -> FinalModel:
-    return FinalModel(
-        tuple(
-            (weight / len(trial.models), trial.models[fold].model)
-            for weight, trial in members
-            for fold in sorted(trial.models)
-        )
+def average(selection: Selection) -> FinalModel:
+    models = tuple(
+        (weight / len(trial.models), trial.models[fold].model)
+        for weight, trial in selection.members
+        for fold in sorted(trial.models)
     )
+    return FinalModel(models, step=selection.step)
 
 
 def refit(

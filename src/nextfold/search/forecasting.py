@@ -16,7 +16,7 @@ from nextfold.features.scaling import HistoryUse, Scaling
 from nextfold.learners import NothingToLearn
 from nextfold.learners.forecaster import HistoryValue
 from nextfold.scoring import Metric
-from nextfold.search.candidates import Candidate
+from nextfold.search.candidates import LARGE, Candidate
 from nextfold.search.rows import Rows
 
 SMOOTHERS = {"Theta": THETA, "Damped trend": DAMPED_TREND}
@@ -60,7 +60,8 @@ def forecasting_candidates(
     rolls = series and lengths.regular and history.horizon is not None
     if not (has_level or any(track.role != "planned" for track in history.tracking.tracks[1:])):
         return []
-    smooths = series and any(column.name.endswith(THETA) for column in history.columns)
+    smooths = rolls and any(column.name.endswith(THETA) for column in history.columns)
+    large = rows > LARGE
     trees = {
         "learning_rate": 0.1,
         "num_leaves": 31 if rows > 1_000 else 12,
@@ -84,7 +85,10 @@ def forecasting_candidates(
         (series, ours("History boosting", "LightGBM", "scaled", **on_linear)),
         *((smooths, ours(name, name, "scaled")) for name in SMOOTHERS),
         (rolls, ours("Unscaled history boosting", "LightGBM", "level", **on_linear)),
-        (True, ours("History additive", "Additive", "scaled" if series else "inputs")),
+        (
+            series or not large,
+            ours("History additive", "Additive", "scaled" if series else "inputs"),
+        ),
         (rolls, ours("Scaled history trees", "LightGBM", "scaled")),
         (rolls, ours("History trees", "LightGBM", "inputs")),
     ]

@@ -17,6 +17,8 @@ from nextfold.search.trials import Trial
 
 _GROWTH = 4  # of the rows, from one round to the next
 _FIRST_SURVIVORS = 4
+_LEAST_WEIGHT = 0.2
+_SIZE = r"[\d,]+ (latest )?rows"  # in a name
 _AGREEING_FOLDS = 0.7  # the share of folds in which recent rows must beat random ones
 
 
@@ -32,7 +34,7 @@ def screened(candidate: Candidate, development: Development) -> Candidate:
 def promotions(board: Leaderboard) -> Iterator[Candidate]:
     """The leaders again on more rows, half as many of them each round, while time allows."""
     recent, count = None, _FIRST_SURVIVORS
-    while survivors := [each for each in board.leaders() if _may_grow(each, board)][:count]:
+    while survivors := _survivors(board)[:count]:
         if recent is None:
             recent = _has_order(board.development) and (
                 yield from _prefers_recent(survivors[0], board)
@@ -44,6 +46,16 @@ def promotions(board: Leaderboard) -> Iterator[Candidate]:
         if len(board.trials) == tried:
             return
         count = max(count // 2, 1)
+
+
+def _survivors(board: Leaderboard) -> list[Trial]:
+    """A leader that is well behind, and of little use to the blend, is not worth more rows."""
+    return [
+        trial
+        for trial in board.leaders()
+        if _may_grow(trial, board)
+        and (board.is_close(trial) or board.weights[trial.candidate.name] >= _LEAST_WEIGHT)
+    ]
 
 
 def _has_order(development: Development) -> bool:
@@ -92,10 +104,10 @@ def _promoted(trial: Trial, board: Leaderboard, recent: bool) -> Candidate | Non
     affordable = int(candidate.rows * (max(board.free(), 0) / trial.seconds) ** 0.8)
     affordable = min(affordable, _rows_to_hold(board.development))
     if all_rows <= min(affordable, 2 * _GROWTH * candidate.rows):
-        return replace(candidate.child("all rows"), rows=None, recent=False)
+        return replace(candidate.child("all rows", _SIZE), rows=None, recent=False)
     rows = min(affordable, _GROWTH * candidate.rows)
     if rows < 2 * candidate.rows:
         return None
     recent = recent or candidate.recent
     label = f"{rows:,} latest rows" if recent else f"{rows:,} rows"
-    return replace(candidate.child(label), rows=rows, recent=recent)
+    return replace(candidate.child(label, _SIZE), rows=rows, recent=recent)

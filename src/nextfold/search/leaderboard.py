@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nextfold.errors import InputError
+from nextfold.learners.model import rounded
 from nextfold.search.blend import Weights, beats_baseline, blend_of, greedy_blend
 from nextfold.search.budget import Budget
 from nextfold.search.candidates import Candidate
@@ -22,6 +23,7 @@ class Selection:
 
     ``skipped`` candidates did not fit the budget. ``passed_over`` names a winner that there was no
     time to finish. ``repeats`` counts the further shuffles of the folds that chose the members.
+    Their blend is rounded to a multiple of ``step``.
     """
 
     trials: tuple[Trial, ...]
@@ -29,6 +31,7 @@ class Selection:
     skipped: tuple[Candidate, ...] = ()
     passed_over: str | None = None
     repeats: int = 0
+    step: float | None = None
 
     @property
     def members(self) -> list[tuple[float, Trial]]:
@@ -38,7 +41,7 @@ class Selection:
     @property
     def predicted(self) -> np.ndarray:
         """The members' blended predictions for the validation rows."""
-        return blend_of(self.weights, self.trials)
+        return rounded(blend_of(self.weights, self.trials), self.step)
 
 
 @dataclass
@@ -91,13 +94,13 @@ class Leaderboard:
     def leaders(self) -> list[Trial]:
         """The members that learn, by weight, and then the contenders close behind, by score."""
         learned = self.ranked([trial for trial in self._contenders() if not trial.is_baseline])
-        close = [
-            trial
-            for trial in learned
-            if trial.candidate.name in self.weights
-            or abs(trial.score - learned[0].score) <= _CLOSE_BEHIND * abs(learned[0].score)
-        ]
+        close = [x for x in learned if x.candidate.name in self.weights or self.is_close(x)]
         return sorted(close, key=lambda trial: -self.weights.get(trial.candidate.name, 0))
+
+    def is_close(self, trial: Trial) -> bool:
+        """Whether it scores nearly as well as the best contender that learns."""
+        best = self.ranked([each for each in self._contenders() if not each.is_baseline])[0]
+        return abs(trial.score - best.score) <= _CLOSE_BEHIND * abs(best.score)
 
     def selection(self) -> Selection:
         """The blend, or the best single candidate, or the baseline where neither beats it."""

@@ -12,6 +12,7 @@ from nextfold.search.development import Development
 from nextfold.search.leaderboard import Leaderboard, Selection
 from nextfold.search.portfolio import in_turns, portfolio
 from nextfold.search.repeats import repeated
+from nextfold.search.rounding import rounding_step
 from nextfold.search.transforms import TransformChoice
 from nextfold.search.trials import validate
 from nextfold.settings import Settings
@@ -50,7 +51,11 @@ def select(
             board.add(trial)
             progress(f"{candidate.name}: {development.metric.name} {trial.score:.4g}")
     selection = replace(board.selection(), skipped=tuple(skipped))
-    return repeated(selection, board)
+    selection = repeated(selection, board)
+    # Whoever names the candidates, or asks for the best one alone, gets them as they are.
+    if settings.blend and not (settings.algorithms or own):
+        return replace(selection, step=rounding_step(selection.predicted, development))
+    return selection
 
 
 def replay(development: Development, tried: Sequence[Candidate], weights: Weights) -> Selection:

@@ -5,7 +5,7 @@ from itertools import cycle
 from typing import Any
 
 from nextfold.features import Context
-from nextfold.search.candidates import Candidate
+from nextfold.search.candidates import LARGE, Candidate
 from nextfold.search.forecasting import forecasting_candidates
 from nextfold.search.leaderboard import Leaderboard
 
@@ -70,7 +70,7 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
     """``benchmarks/portfolio.py`` measures on backtests what each of these adds."""
     regression = context.target.task == "regression"
     timed = context.position("time") is not None
-    large = rows > 30_000
+    large = rows > LARGE
     boosted = {
         "learning_rate": 0.1 if large else 0.07,
         "num_leaves": 63 if large else 31 if rows > 2_000 else 12,

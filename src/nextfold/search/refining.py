@@ -72,8 +72,7 @@ def _steadied(trial: Trial, board: Leaderboard, slows: bool) -> Candidate | None
         params = parent.params | {family.rate: rate}
         return replace(parent.child("slower"), params=params, stages=stages_given)
     seeds = _STEADYING * parent.seeds
-    plain = parent.name.removesuffix(f", {parent.seeds} seeds")
-    return replace(parent.child(""), name=f"{plain}, {seeds} seeds", seeds=seeds)
+    return replace(parent.child(f"{seeds} seeds", r"\d+ seeds"), seeds=seeds)
 
 
 def _space(candidate: Candidate) -> dict[str, Sequence[Any]]:
@@ -89,8 +88,7 @@ def _variation(parent: Candidate, number: int, rng: np.random.Generator) -> Cand
         below, above = [x for x in space[name] if x < value], [x for x in space[name] if x > value]
         nearby = below[-2:] + above[:2]
         changes[name] = nearby[rng.integers(len(nearby))]
-    name = f"{parent.name.split(', tuned')[0]}, tuned {number}"
-    return replace(parent.child("tuned"), name=name, params=parent.params | changes)
+    return replace(parent.child(f"tuned {number}", r"tuned \d+"), params=parent.params | changes)
 
 
 def _recipe(candidate: Candidate) -> Candidate:

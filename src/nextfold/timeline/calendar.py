@@ -48,7 +48,7 @@ class Calendar:
     ) -> "Calendar":
         """Take the cycles that these rows span and resolve."""
         dates = [i for i, column in enumerate(columns) if column.kind == "datetime"]
-        time = next((i for i in dates if columns[i].role == "time"), None)
+        time = _time_column(columns)
         derived: list[tuple[str, CalendarKind, tuple[int, ...]]] = []
         cycles = []
         for i in dates:
@@ -78,15 +78,13 @@ class Calendar:
 
 
 def date_parts(matrix: np.ndarray, columns: Sequence[Column]) -> tuple[int, ...]:
-    """The positions of the numbers that repeat a part of the time, such as its year or its day."""
-    time = next(
-        (i for i, c in enumerate(columns) if (c.role, c.kind) == ("time", "datetime")), None
-    )
+    """Where the numbers stand that repeat the time's place in the year, as its month does."""
+    time = _time_column(columns)
     if time is None:
         return ()
     some = matrix[:: len(matrix) // 500 + 1]
     dates = pd.DatetimeIndex(np.nan_to_num(some[:, time]).astype(np.int64).astype("M8[s]"))
-    parts = dates.year, dates.quarter, dates.month, dates.isocalendar().week, dates.day
+    parts = dates.quarter, dates.month, dates.isocalendar().week, dates.day
     varying = [np.asarray(x, float) for x in (*parts, dates.dayofyear) if x.nunique() > 2]
     return tuple(
         i
@@ -94,6 +92,11 @@ def date_parts(matrix: np.ndarray, columns: Sequence[Column]) -> tuple[int, ...]
         if column.kind == "number"
         and any(np.mean(some[:, i] == part) >= _AGREEING_ROWS for part in varying)
     )
+
+
+def _time_column(columns: Sequence[Column]) -> int | None:
+    found = (i for i, each in enumerate(columns) if (each.role, each.kind) == ("time", "datetime"))
+    return next(found, None)
 
 
 def _cycles(dates: np.ndarray) -> list[tuple[CalendarKind, float, float]]:
