@@ -118,7 +118,8 @@ def statsforecast(data, task, folder):
 
     m = task.season
     models = [MSTL([m, 7 * m])] if m > 12 else [AutoETS(m), AutoTheta(m)]
-    model = StatsForecast(models, task.frequency, n_jobs=2, fallback_model=Naive())
+    jobs = min(2, data["series"].nunique())
+    model = StatsForecast(models, task.frequency, n_jobs=jobs, fallback_model=Naive())
 
     def forecast(past, future):
         rows = without_gaps(past.tail(2_048), task)

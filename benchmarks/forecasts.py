@@ -58,7 +58,8 @@ def accuracy(options) -> pd.DataFrame:
             result = contest(tool, data, task, budget)
             errors.loc[name, entry] = mase(data, task, result.predicted)
             seconds.loc[name, entry] = result.seconds
-            print(f"{name} {entry}: {errors.loc[name, entry]:.3f}", file=sys.stderr)
+            found = f"{errors.loc[name, entry]:.3f}, {result.seconds:.0f} s"
+            print(f"{name} {entry}: {found}", file=sys.stderr)
     means = np.exp(np.log(errors).mean())
     for ours in errors.filter(like="nextfold"):
         errors.loc[f"{ours} ÷ this, geometric mean"] = means[ours] / means

@@ -121,6 +121,11 @@ MORE_TASKS = {
     "rail_rides": Task(rail_rides, "ridership", "regression", time="date"),
     "verbal_anger": Task(lambda: table("lme4", "VerbAgg", "resp"), "r2", "binary", "id"),
     "wages": Task(lambda: table("plm", "Males"), "wage", "regression", "nr"),
+    "state_output": Task(lambda: table("plm", "Produc"), "gsp", "regression", "state", "year"),
+    "exams": Task(lambda: table("mlmRev", "Exam", "student"), "normexam", "regression", "school"),
+    "sacramento": Task(lambda: table("modeldata", "Sacramento"), "price", "regression", "zip"),
+    "churn": Task(lambda: table("modeldata", "mlc_churn"), "churn", "binary", "state"),
+    "job_lengths": Task(lambda: table("modeldata", "hpc_data"), "class", "multiclass", "compounds"),
 }
 
 

@@ -194,7 +194,7 @@ def test_weights_are_used_or_refused(train, machines):
         train(machines, weight="w", algorithms="Nearest Neighbors")
 
 
-def test_a_name_that_belongs_to_one_group_does_not_mislead_the_trees(train, untuned):
+def test_a_name_that_belongs_to_one_group_does_not_mislead_the_trees(train):
     rng = np.random.default_rng(0)
     school = np.repeat(np.arange(150), 10)
     data = pd.DataFrame({"school": school, "head": [f"h{n}" for n in school]})
@@ -214,9 +214,7 @@ def test_a_linear_model_learns_every_value_of_a_many_valued_category(train):
 
 
 @pytest.mark.parametrize(("metric", "is_rounded"), [("mae", True), ("rmse", False)])
-def test_ratings_are_rounded_only_where_that_scores_better(
-    train, portfolio_only, metric, is_rounded
-):
+def test_ratings_are_rounded_only_where_that_scores_better(train, metric, is_rounded):
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.normal(size=1500)})
     data["y"] = (0.4 * data["x"] + rng.normal(0, 0.45, 1500)).round().clip(-2, 2) / 2

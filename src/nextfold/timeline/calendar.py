@@ -85,7 +85,7 @@ def date_parts(matrix: np.ndarray, columns: Sequence[Column]) -> tuple[int, ...]
     some = matrix[:: len(matrix) // 500 + 1]
     dates = pd.DatetimeIndex(np.nan_to_num(some[:, time]).astype(np.int64).astype("M8[s]"))
     parts = dates.quarter, dates.month, dates.isocalendar().week, dates.day
-    varying = [np.asarray(x, float) for x in (*parts, dates.dayofyear) if x.nunique() > 2]
+    varying = [np.asarray(x, float) for x in (*parts, dates.day_of_year) if x.nunique() > 2]
     return tuple(
         i
         for i, column in enumerate(columns)
