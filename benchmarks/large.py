@@ -20,6 +20,9 @@ def flights() -> pd.DataFrame:
     return data.assign(time_hour=pd.to_datetime(data["time_hour"], utc=True).dt.tz_localize(None))
 
 
+FLIGHTS = Task(flights, "arr_delay", "regression", time="time_hour")
+
+
 def copied(data: pd.DataFrame, times: int) -> pd.DataFrame:
     """Copies on the same dates, so that none crosses a cut, with a minute of noise each."""
     if times == 1:
@@ -38,14 +41,13 @@ if __name__ == "__main__":
     parser.add_argument("--budget", type=int, default=60)
     parser.add_argument("--every", type=int, default=1, help="keep every nth flight, for a trial")
     given = parser.parse_args()
-    task = Task(flights, "arr_delay", "regression", time="time_hour")
     print(f"| rows with a target | tool | MAE | seconds of {given.budget} | peak GB |")
     print("|---|---|---|---|---|")
     for times in given.copies:
         data = copied(flights().iloc[:: given.every], times)
-        train, test = cut(data, task, 0)
+        train, test = cut(data, FLIGHTS, 0)
         for tool in given.tools:
-            predicted, seconds, peak = contest(TOOLS[tool], train, test, task, given.budget)
-            score, title = error(test[task.target], predicted), TITLES.get(tool, tool)
+            predicted, seconds, peak = contest(TOOLS[tool], train, test, FLIGHTS, given.budget)
+            score, title = error(test[FLIGHTS.target], predicted), TITLES.get(tool, tool)
             figures = f"{score:.2f} | {seconds:.1f} | {peak:.2f}"
             print(f"| {len(data):,} | {title} | {figures} |", flush=True)
