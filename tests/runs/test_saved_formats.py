@@ -14,15 +14,12 @@ from nextfold.records import read_manifest, write_manifest
 from nextfold.report.page import render_report
 
 HERE = Path(__file__).parent
-WITHOUT_CODE = [
-    "binary",
-    "multiclass-learners",
-    "regression-learners",
-    "panel",
-    "panel-classes",
-    "refit-all",
-    "no-test",
+ARCHIVES = [
+    f"{path.parent.name}/{path.stem}"
+    for path in sorted(HERE.glob("format-*/*.zip"))
+    if path.stem != "own-estimator"
 ]
+FOLDERS = ["format-1-kinds", "format-2"]
 pytestmark = pytest.mark.filterwarnings("ignore::nextfold.PredictionNotice")
 
 
@@ -31,7 +28,7 @@ def unpack(tmp_path):
     """Each archive holds a run, its table, and what the release predicted for that table."""
 
     def unpack(name):
-        shutil.unpack_archive(HERE / f"format-1-kinds/{name}.zip", tmp_path)
+        shutil.unpack_archive(HERE / f"{name}.zip", tmp_path)
         return tmp_path / "run"
 
     return unpack
@@ -55,20 +52,32 @@ def test_a_saved_run_opens_and_predicts_its_test_rows_again():
     assert "Models compared" in render_report(folder)
 
 
-@pytest.mark.parametrize("name", WITHOUT_CODE)
-def test_every_kind_of_format_1_run_verifies_and_predicts_without_trust(unpack, name):
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_every_kind_of_run_verifies_and_predicts_without_trust(unpack, name):
     folder = unpack(name)
     assert nf.verify(folder).differences == []
     assert_predicts_as_it_did(nf.load(folder))
     assert "Models compared" in render_report(folder)
 
 
-def test_the_model_of_all_rows_is_kept(unpack):
-    assert_predicts_as_it_did(nf.load(unpack("refit-all")), "predictions_of_all.csv", model="all")
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_the_model_of_all_rows_is_kept(unpack, folder):
+    run = nf.load(unpack(f"{folder}/refit-all"))
+    assert_predicts_as_it_did(run, "predictions_of_all.csv", model="all")
 
 
-def test_a_closed_test_set_can_still_be_scored(unpack, reload_server):
-    run = nf.test(unpack("no-test"))
+def test_a_format_2_run_still_explains_forecasts_and_checks_newer_rows(unpack):
+    run = nf.load(unpack("format-2/forecast"))
+    data = pd.read_csv(run.path.parent / "data.csv", parse_dates=["date"])
+    newer = data.assign(date=data["date"] + pd.Timedelta(days=40))
+    assert len(run.reasons(newer.head(3))) == 3
+    assert len(run.forecast(data, future=newer)) == 8
+    assert len(run.score(pd.concat([data, newer])).predictions) >= len(newer)
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_closed_test_set_can_still_be_scored(unpack, reload_server, folder):
+    run = nf.test(unpack(f"{folder}/no-test"))
     assert run.metrics["test"]["model"] < run.metrics["test"]["baseline"]
     assert nf.verify(run).differences == []
     assert_predicts_as_it_did(run)
@@ -76,7 +85,7 @@ def test_a_closed_test_set_can_still_be_scored(unpack, reload_server):
 
 def test_a_format_1_run_is_trained_again_on_its_own_splits(unpack, reload_server, tmp_path):
     """History inputs have changed since, so the scores differ, and the result says why."""
-    old = nf.load(unpack("refit-all"))
+    old = nf.load(unpack("format-1-kinds/refit-all"))
     found = nf.reproduce(old, tmp_path / "again")
     assert found.run.manifest.plan_fingerprints == old.manifest.plan_fingerprints
     assert found.run.metrics["test"]["baseline"] == old.metrics["test"]["baseline"]
@@ -84,7 +93,7 @@ def test_a_format_1_run_is_trained_again_on_its_own_splits(unpack, reload_server
 
 
 def test_an_own_estimator_needs_trust_and_the_same_python(unpack):
-    folder = unpack("own-estimator")
+    folder = unpack("format-1-kinds/own-estimator")
     assert nf.verify(folder).differences == []
     with pytest.raises(nf.InputError, match="--trust"):
         assert_predicts_as_it_did(nf.load(folder))
@@ -100,7 +109,7 @@ def test_a_pickle_that_names_anything_else_is_not_run(unpack, tmp_path):
         def __reduce__(self):
             return Path.touch, (tmp_path / "touched",)
 
-    folder = unpack("binary")
+    folder = unpack("format-1-kinds/binary")
     (folder / "model/tested.pkl").write_bytes(pickle.dumps(Touch()))
     write_manifest(folder, read_manifest(folder))
     with pytest.raises(nf.InputError, match="--trust"):
