@@ -33,4 +33,4 @@ for name, data, more in (
     print(f"Plain AutoML trained {len(engine['leaderboard'])} models for the {name}.")
 
     # The default candidates, for the install that only predicts.
-    nf.run(data, **question, budget=10, output=name)
+    nf.run(data, **question, budget=5, output=name)

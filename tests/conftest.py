@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import nextfold as nf
+from nextfold.experiment import finishing
 from nextfold.runs import reload
 
 
@@ -13,6 +14,24 @@ def reload_server():
     reload.keep_server()
     yield
     reload.stop_server()
+
+
+@pytest.fixture(scope="module")
+def first_diagram():
+    return []
+
+
+@pytest.fixture
+def one_diagram(monkeypatch, first_diagram):
+    """Drawing is much of a small run, so a module that never looks at it can draw only once."""
+    start = finishing.start_diagram
+
+    def start_once(plan, reload):
+        if not first_diagram:
+            first_diagram.append(start(plan, reload)())
+        return lambda: first_diagram[0]
+
+    monkeypatch.setattr(finishing, "start_diagram", start_once)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import nextfold as nf
 
-pytestmark = pytest.mark.usefixtures("train")
+pytestmark = pytest.mark.usefixtures("train", "one_diagram")
 
 
 WEIGHTS = "A repeated row can fall on both sides of a fold, which a weighted one cannot."
