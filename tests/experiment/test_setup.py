@@ -51,6 +51,7 @@ def test_no_command_is_offered_that_would_make_other_cuts(train, machines, tmp_p
             {"past_only": "b", "engine": "only"},
             '"b" (--past-only), because plain AutoML',
         ),
+        ({"explain": 1, "engine": "off"}, "--explain had no effect, because plain AutoML"),
         ({"level": 0.8, "target": "high", "drop": "y"}, "--level had no effect"),
         ({"reference": "b", "test_size": 0}, "not compared with the reference"),
     ],

@@ -9,6 +9,7 @@ from nextfold.experiment import automl
 from nextfold.search import Budget, Candidate, Caps
 
 SMALL_SAMPLES = Caps(200, 300, 10_000)
+pytestmark = pytest.mark.usefixtures("one_diagram")
 
 
 @pytest.fixture(autouse=True)
@@ -96,3 +97,13 @@ def test_the_portfolio_takes_the_largest_seed_and_gives_no_warning(
     machines["y"] = machines["y"] > 0 if classifies else machines["y"]
     run = train(machines, group="machine", algorithms=(), folds=2, budget=1e6, seed=2**32 - 1)
     assert run.metrics["test"]["model"] < run.metrics["test"]["baseline"] / 2
+
+
+def test_a_sampled_candidate_that_is_far_behind_is_dropped(train, monkeypatch, portfolio_only):
+    monkeypatch.setattr(Caps, "affordable", lambda *_: SMALL_SAMPLES)
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(3000, 3))).add_prefix("x")
+    data["y"] = data.sum(axis=1) + 0.6 * (data["x0"] > 0) + rng.normal(0, 0.1, 3000)
+    run = train(data, algorithms=["Linear", "Decision Tree"], folds=2, budget=1e6)
+    assert [name for name in board(run) if "Tree" in name] == ["Decision Tree"]
+    assert [name for name in members(run) if "Tree" in name] == []

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from xgboost import XGBClassifier
 
-pytestmark = pytest.mark.usefixtures("portfolio_only")
+pytestmark = pytest.mark.usefixtures("portfolio_only", "one_diagram")
 
 NEW = pd.DataFrame({"x": [0, 1]})
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 
 import nextfold as nf
 
-pytestmark = pytest.mark.usefixtures("portfolio_only")
+pytestmark = pytest.mark.usefixtures("portfolio_only", "one_diagram")
 
 
 def scores(run):

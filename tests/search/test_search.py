@@ -18,7 +18,7 @@ import nextfold as nf
 from nextfold.learners import FAMILIES, Family
 from nextfold.search import Budget, Caps
 
-pytestmark = pytest.mark.usefixtures("portfolio_only")
+pytestmark = pytest.mark.usefixtures("portfolio_only", "one_diagram")
 
 EVERY = {
     "algorithms": (),

@@ -18,6 +18,9 @@ def idle_options(experiment: Experiment) -> Iterator[str]:
         yield f"The model does not read {quoted(settings.past_only)} (--past-only), because {why}."
     if problem.target.classes and settings.level != Settings.model_fields["level"].default:
         yield "--level had no effect, because classes have no prediction intervals."
+    if settings.engine == "off" and (settings.explain or settings.engine_options):
+        option = "--explain" if settings.explain else "engine_options"
+        yield f"{option} had no effect, because plain AutoML is switched off."
     if (settings.reference or experiment.reference is not None) and not len(plan.tested):
         yield "The model was not compared with the reference, because there is no test set."
 

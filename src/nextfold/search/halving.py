@@ -49,13 +49,20 @@ def promotions(board: Leaderboard) -> Iterator[Candidate]:
 
 
 def _survivors(board: Leaderboard) -> list[Trial]:
-    """A leader that is well behind, and of little use to the blend, is not worth more rows."""
-    return [
-        trial
-        for trial in board.leaders()
-        if _may_grow(trial, board)
-        and (board.is_close(trial) or board.weights[trial.candidate.name] >= _LEAST_WEIGHT)
-    ]
+    """The leaders that may grow. Those that are well behind, and of little use to the blend, are
+    dropped first, or their refits would take the time that the others' rows need."""
+    board.drop(
+        [
+            trial
+            for trial in board.trials
+            if trial.models
+            and not trial.is_baseline
+            and _may_grow(trial, board)
+            and not board.is_close(trial)
+            and board.weights.get(trial.candidate.name, 0) < _LEAST_WEIGHT
+        ]
+    )
+    return [trial for trial in board.leaders() if _may_grow(trial, board)]
 
 
 def _has_order(development: Development) -> bool:

@@ -72,9 +72,15 @@ class Leaderboard:
         for parent in parents:
             self._keep_one(parent, trial)
         self.choose()
-        for each in self.ranked(self._contenders())[_CONTENDERS:]:
-            if each.candidate.name not in self.weights and not each.is_baseline:
-                each.models.clear()
+        last = self.ranked(self._contenders())[_CONTENDERS:]
+        self.drop([x for x in last if x.candidate.name not in self.weights and not x.is_baseline])
+
+    def drop(self, trials: Sequence[Trial]) -> None:
+        """End these trials' time as contenders."""
+        for trial in trials:
+            trial.models.clear()
+        if any(trial.candidate.name in self.weights for trial in trials):
+            self.choose()
 
     def choose(self) -> Weights:
         """Set ``weights`` to the best blend, or candidate, that there is time to finish."""

@@ -40,10 +40,12 @@ def in_turns(planned: Sequence[Candidate], board: Leaderboard) -> Iterator[Candi
     while kinds[False] and (kinds[False][0].name == "Baseline" or kinds[False][0].source == "user"):
         yield kinds[False].pop(0)
     # With a horizon, fresh outcomes nearly always decide the result. Without one they seldom do
-    # for a single series, so there the plain candidates begin.
+    # for a single series, so there the plain candidates begin: fewer of them if it has ids.
     context = board.development.context
     if context.has_horizon or context.position("group") is None:
-        first, count = kinds[context.has_horizon], 2 if context.has_horizon else 5
+        tracks = context.backtest.history.tracking.tracks if context.backtest else ()
+        count = 2 if context.has_horizon else 3 if any(track.by for track in tracks) else 5
+        first = kinds[context.has_horizon]
         yield from first[:count]
         del first[:count]
     turns = cycle((True, False, True))
