@@ -22,17 +22,14 @@ _QUICK = {
 }
 
 
-_ROWS, _ROWS_WITH_TEXT = 4_000, 1_500  # that a cut trains on
-_ENOUGH_SCORED = 2_000
+_ROWS, _ROWS_WITH_TEXT = 4_000, 1_000  # that a cut trains on
 
 
 def random_split_claim(development: Development) -> tuple[float, float]:
-    """One quick model's score on random cuts, and on the plan's last folds of the same sizes."""
+    """One quick model's score on random cuts, and on the plan's folds of the same sizes."""
     context, seed = development.context, development.context.seed
     most_rows = _ROWS_WITH_TEXT if development.rows.inputs.texts else _ROWS
     sides = [development.cv[k] for k in development.stopping_folds]
-    needed = -(-_ENOUGH_SCORED * len(sides) // sum(len(scored) for _, scored in sides))
-    sides = sides[-max(needed, 2) :]
     planned = [(sample(a, most_rows, seed), sample(b, most_rows // 2, seed)) for a, b in sides]
     pool = np.unique(np.concatenate([side for cut in planned for side in cut]))
     rng = np.random.default_rng(seed)
