@@ -20,8 +20,6 @@ _QUICK = {
     "feature_fraction": 1.0,
     "bagging_fraction": 1.0,
 }
-
-
 _ROWS, _ROWS_WITH_TEXT = 4_000, 1_000  # that a cut trains on
 
 
