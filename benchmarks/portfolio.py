@@ -1,7 +1,7 @@
 """What removing each candidate from the portfolio costs, on backtests. About 5 minutes.
 
-No test row of another benchmark is read. A backtest is a fold that had no part in choosing the
-rounds or the blend: by time, each of the last two folds, and otherwise a quarter of the groups.
+No test row of accuracy.py is read. A backtest is a fold that had no part in choosing the rounds or
+the blend: by time, each of the last two folds, and otherwise a quarter of the groups.
 """
 
 import argparse
@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from large import FLIGHTS
 from tasks import MORE_TASKS, TASKS, Task, development_rows
 
 from nextfold.cores import thread_pool
@@ -50,8 +49,9 @@ class Study:
 
 def study(task: Task, pool, candidates=portfolio) -> Study:
     options = task.options | {"test_size": 0, "folds": 5 if task.time else 4, "budget": 15}
-    rows = task.encoded() if task in MORE_TASKS.values() else development_rows(task)
-    experiment = new_experiment(rows, options, plan=None, cv=None, candidates=None, trust=False)
+    experiment = new_experiment(
+        development_rows(task), options, plan=None, cv=None, candidates=None, trust=False
+    )
     context = context_of(experiment)
     development = development_of(experiment, context, EVERY_ROW, pool)
     choosing, backtests = development.cv[:3], development.cv[3:]
@@ -70,8 +70,7 @@ def study(task: Task, pool, candidates=portfolio) -> Study:
 
 
 if __name__ == "__main__":
-    some_flights = replace(FLIGHTS, load=lambda: FLIGHTS.load().iloc[::6])
-    tasks = TASKS | MORE_TASKS | {"flights": some_flights}
+    tasks = TASKS | MORE_TASKS
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=tasks, default=list(tasks))
     rows = []
