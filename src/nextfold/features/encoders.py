@@ -21,7 +21,6 @@ _MOST_DENSE_NUMBERS = 120
 _MOST_NATIVE_LEVELS = 64  # LightGBM sorts the levels at every split, so more go by their means
 _FEW_LEVELS = 20
 _PRIOR_ROWS = 10
-_EVERY_ROW = slice(None)
 _HARMONICS = {"day": 4, "week": 3, "year": 3}
 
 
@@ -159,15 +158,17 @@ def learn_encoder(
     many = [column for column in categories if _has_many_values(rows, column, style)]
     if not many:
         return _learn(style, kinds, rows, signal)
-    cuts, scored = inner_cuts(), rows.copy(order="K")
+    cuts, scored, means = inner_cuts(), rows.copy(order="K"), []
     # A row's own target would give it away, and so would those of its group or of its future.
     for column in many:
+        codes, counts, _ = _counted(rows, column)
         scored[:, column], kinds[column] = 0, "number"
         for cut in cuts:
-            means = _means(rows, column, signal, cut.train)
-            scored[cut.validation, column] = means(rows)[cut.validation]
+            of_others = _means(codes[cut.train], signal[cut.train], len(counts))
+            scored[cut.validation, column] = of_others[codes[cut.validation]]
+        means.append(Levels(column, _means(codes, signal, len(counts))))
     encoder, encoded = _learn(style, kinds, scored, signal)
-    return WithMeans(tuple(_means(rows, column, signal) for column in many), encoder), encoded
+    return WithMeans(tuple(means), encoder), encoded
 
 
 def _has_many_values(rows: np.ndarray, column: int, style: Style) -> bool:
@@ -177,14 +178,10 @@ def _has_many_values(rows: np.ndarray, column: int, style: Style) -> bool:
     return bool(common.sum() > (_MOST_NATIVE_LEVELS if style == "native" else _MOST_DUMMIES))
 
 
-def _means(
-    rows: np.ndarray, column: int, signal: np.ndarray, among: np.ndarray | slice = _EVERY_ROW
-) -> Levels:
-    """Each value's mean signal, drawn toward that of all (Micci-Barreca 2001)."""
-    codes, counts, _ = _counted(rows, column)
-    codes, signal = codes[among], signal[among] - signal[among].mean()
-    sums, counts = (np.bincount(codes, each, len(counts)) for each in (signal, None))
-    return Levels(column, sums / (counts + _PRIOR_ROWS))
+def _means(codes: np.ndarray, signal: np.ndarray, size: int) -> np.ndarray:
+    """The mean signal of each of ``size`` codes, drawn toward that of all (Micci-Barreca 2001)."""
+    sums = np.bincount(codes, signal - signal.mean(), size)
+    return sums / (np.bincount(codes, minlength=size) + _PRIOR_ROWS)
 
 
 def _learn(
@@ -220,11 +217,11 @@ def _learn_trees(
     fills = np.where(gapped[numbers], np.maximum(2 * below - 1, -1e30), 0)
     levels = []
     for column in np.flatnonzero(kinds == "category").tolist():
+        codes, counts, common = _counted(rows, column)
         if style == "native":
-            *_, common = _counted(rows, column)
             levels.append(Levels(column, np.where(common, common.cumsum() - 1, np.nan)))
         else:
-            levels.append(_means(rows, column, signal))
+            levels.append(Levels(column, _means(codes, signal, len(counts))))
     if style == "native":
         return TreeEncoder(numbers, centres, None, tuple(levels), len(levels))
     return TreeEncoder(numbers, centres, fills, tuple(levels), 0)

@@ -98,10 +98,11 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
     def ours(name: str, algorithm: str, params: dict[str, Any], **more: Any) -> Candidate:
         return Candidate(name, "nextfold", algorithm, params, **more)
 
+    boosted_linear = ours("Boosted linear", "LightGBM", boosted, base="linear")
     offers = [
         (True, ours("Additive", "Additive", {})),
         # Early, since it is the one booster that follows a trend past the training range.
-        (regression and timed, ours("Boosted linear", "LightGBM", boosted, base="linear")),
+        (regression and timed, boosted_linear),
         (regression and timed, ours("Recent additive", "Additive", {}, half_life=0.2)),
         (True, ours("Bent network", "Bent Network", {}, **steady)),
         (True, ours("Boosted trees", "LightGBM", boosted)),
@@ -111,6 +112,6 @@ def _designed(context: Context, rows: int) -> list[Candidate]:
         (not regression, ours("Shallow boosting", "LightGBM", shallow)),
         (True, ours("Network", "Neural Network", wide, **steady)),
         (not large, ours("Kernel", "Kernel", {}, **steady)),
-        (regression and not timed, ours("Boosted linear", "LightGBM", boosted, base="linear")),
+        (regression and not timed, boosted_linear),
     ]
     return [candidate for applies, candidate in offers if applies]
